@@ -1,0 +1,22 @@
+"""The suite's numba set-up: kernels, the structs that they work on, their cache and threads."""
+
+from assembly_suite.jit.kernels import entry_point, kernel
+from assembly_suite.jit.pointers import clear, copy_into, memory_of, opener, viewer
+from assembly_suite.jit.structs import Arena, Array, Float32, Int16, Int32, Struct, Table
+
+__all__ = [
+    "Arena",
+    "Array",
+    "Float32",
+    "Int16",
+    "Int32",
+    "Struct",
+    "Table",
+    "clear",
+    "copy_into",
+    "entry_point",
+    "kernel",
+    "memory_of",
+    "opener",
+    "viewer",
+]

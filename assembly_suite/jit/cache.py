@@ -1,0 +1,72 @@
+"""A disk cache for entry points that is never stale and never makes a program fail.
+
+numba's own notices an edit only to the file of the cached function. This one names its files after
+every source that the function's module imports, and changes no process-wide setting.
+"""
+
+import ast
+import functools
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+SUITE_PACKAGES = frozenset({"assembly_suite", "assemblygrid", "baselines"})
+
+
+class SourceKeyedCache(FunctionCache):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        mode = "checked" if numba.config.BOUNDSCHECK else "fast"
+        self._family = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
+        self._family += f".numba-{numba.__version__}.{mode}"
+        # Hashed now, at import, so that a later edit cannot lend its name to the loaded code.
+        digest = source_digest(function.__module__)
+        self._current = f"{self._family}.{digest}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._current, digest)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except Exception:  # a damaged file can raise anything as it is unpickled
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # a full disk costs the next start its speed, no more
+            super().save_overload(signature, compiled)
+            for file in Path(self.cache_path).glob(f"{self._family}.*"):
+                if not file.name.startswith(self._current):
+                    file.unlink()
+
+
+def source_digest(module: str) -> str:
+    """Hash `module` and all that it imports, at any remove, from its own package or the suite."""
+    packages = SUITE_PACKAGES | {module.partition(".")[0]}
+    digests: dict[str, str] = {}
+    pending = [module]
+    while pending:
+        name = pending.pop()
+        if name not in digests and name.partition(".")[0] in packages and name in sys.modules:
+            digests[name], imports = _read_module(name)
+            pending += imports
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:20]
+
+
+@functools.cache
+def _read_module(name: str) -> tuple[str, list[str]]:
+    """A module's hash, and every name in its top-level imports that could be a module."""
+    source = Path(sys.modules[name].__file__ or "").read_bytes()
+    imports = []
+    for node in ast.parse(source).body:
+        if isinstance(node, ast.Import):
+            imports += [alias.name for alias in node.names]
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            imports += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
+    return hashlib.sha256(source).hexdigest(), imports

@@ -1,0 +1,78 @@
+"""Every environment id of the suite. Targets are strings, so registering imports none of them."""
+
+from dataclasses import dataclass, field
+
+import gymnasium
+import pettingzoo
+
+from assembly_suite.errors import require_choice
+
+LEVELS = ("easy", "medium", "hard")
+
+
+@dataclass(frozen=True)
+class Registration:
+    id: str
+    summary: str
+    entry_point: str
+    vector_entry_point: str | None = None
+    parallel_entry_point: str | None = None
+    keywords: dict[str, str] = field(default_factory=dict)
+
+
+def _grid(name: str, summary: str, **keywords: str) -> Registration:
+    return Registration(
+        f"AssemblyGrid-{name}-v1",
+        summary,
+        entry_point="assemblygrid.adapters.single:GridEnv",
+        vector_entry_point="assemblygrid.adapters.vector:GridVectorEnv",
+        parallel_entry_point="assemblygrid.adapters.parallel:GridParallelEnv",
+        keywords=keywords,
+    )
+
+
+_GRID_FAMILIES = {
+    "Flow": "pass items through steps that one robot can do",
+    "Coalition": "form teams of two to four robots",
+    "Concurrency": "run independent branches at once, then join them",
+}
+
+REGISTRY = {
+    registration.id: registration
+    for registration in (
+        *(
+            _grid(f"{family}-{level}", summary, scenario=f"{family.lower()}-{level}")
+            for family, summary in _GRID_FAMILIES.items()
+            for level in LEVELS
+        ),
+        _grid("Custom", "your own cell and recipes"),
+    )
+}
+
+
+def environment_ids() -> list[str]:
+    """The ids that `gymnasium.make` takes."""
+    return list(REGISTRY)
+
+
+def find(env_id: str) -> Registration:
+    """Look up an id, with or without Gymnasium's `module:` prefix."""
+    bare = env_id.rpartition(":")[2] if isinstance(env_id, str) else env_id
+    return REGISTRY[require_choice("environment id", bare, REGISTRY)]
+
+
+def register_all() -> None:
+    for entry in REGISTRY.values():
+        if entry.id in gymnasium.registry:
+            continue
+        gymnasium.register(
+            entry.id,
+            entry_point=entry.entry_point,
+            vector_entry_point=entry.vector_entry_point,
+            kwargs=dict(entry.keywords),
+        )
+        # PettingZoo has had a registry since 1.27.
+        if entry.parallel_entry_point and hasattr(pettingzoo, "register"):
+            pettingzoo.register(
+                "parallel", entry.id, entry.parallel_entry_point, kwargs=dict(entry.keywords)
+            )

@@ -1,0 +1,29 @@
+"""AssemblyGrid: robots on a grid run a production cell from local information.
+
+Importing this package registers the ids, for `gymnasium.make("AssemblyGrid-Coalition-hard-v1")`.
+"""
+
+from assemblygrid.adapters.parallel import parallel_env
+from assemblygrid.batch.explain import ActionMeaning
+from assemblygrid.batch.invariants import InvariantChecker, InvariantError
+from assemblygrid.description.profiles import profile_config
+from assemblygrid.description.scenarios import (
+    TEST_INSTANCES,
+    VALIDATION_INSTANCES,
+    scenario_config,
+)
+from assemblygrid.observation.fields import observation_fields
+from assemblygrid.observation.mask import sample_legal
+
+__all__ = [
+    "TEST_INSTANCES",
+    "VALIDATION_INSTANCES",
+    "ActionMeaning",
+    "InvariantChecker",
+    "InvariantError",
+    "observation_fields",
+    "parallel_env",
+    "profile_config",
+    "sample_legal",
+    "scenario_config",
+]

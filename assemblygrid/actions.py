@@ -1,0 +1,19 @@
+"""How actions and directions are numbered."""
+
+NONE = -1  # no robot, token, slot or vote
+
+DIRECTION_NAMES = ("N", "NE", "E", "SE", "S", "SW", "W", "NW")
+ROW_STEP = (-1, -1, 0, 1, 1, 1, 0, -1)
+COLUMN_STEP = (0, 1, 1, 1, 0, -1, -1, -1)
+DIRECTIONS = 8
+
+PICK_SLOTS = 32
+OPERATION_SLOTS = 64
+
+IDLE = 0
+DELIVER = 1
+FIRST_PICK = 2
+FIRST_SEND = FIRST_PICK + PICK_SLOTS
+FIRST_RECEIVE = FIRST_SEND + DIRECTIONS
+FIRST_VOTE = FIRST_RECEIVE + DIRECTIONS
+ACTION_COUNT = FIRST_VOTE + OPERATION_SLOTS

@@ -1,0 +1,1 @@
+"""Many worlds of one cell, stepped together. Every adapter is a door to a `Batch`."""

@@ -1,0 +1,1 @@
+"""What users write down: recipes and cell settings, validated and frozen."""

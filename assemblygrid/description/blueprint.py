@@ -1,0 +1,74 @@
+"""A whole description of a cell: its settings together with the recipes that they name."""
+
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from assembly_suite.errors import InputError, require_choice
+from assembly_suite.reading import read_document
+from assembly_suite.validation import Source
+from assemblygrid.description.config import Config
+from assemblygrid.description.recipe import Recipe
+from assemblygrid.description.scenarios import scenario_config
+
+RecipeSources = Source | Recipe | Iterable[Source | Recipe]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    config: Config
+    recipes: tuple[Recipe, ...]  # the distinct ones of `recipe_ids`, in order of first mention
+    scenario: str | None = None  # the name of an official one
+
+
+@functools.cache
+def built_in_recipes() -> dict[str, Recipe]:
+    documents = read_document(Path(__file__).parents[1] / "data" / "recipes.yaml")
+    return {document["id"]: Recipe.load(document) for document in documents}
+
+
+def describe(
+    scenario: str | None = None,
+    config: Source | Config | None = None,
+    recipes: RecipeSources | None = None,
+) -> Blueprint:
+    """Validate an official scenario's name, or else a user's settings and recipes."""
+    if scenario is not None:
+        if config is not None or recipes is not None:
+            raise InputError("Official ids are fixed. For config or recipes use the Custom id.")
+        config = scenario_config(scenario) | {"profile_enforced": True, "official_result": True}
+    settings = Config.load({} if config is None else config)
+    own = {recipe.id: recipe for recipe in map(Recipe.load, _as_list(recipes))}
+    if own and "recipe_ids" not in settings.model_fields_set:
+        settings = Config.load(settings.as_mapping() | {"recipe_ids": list(own)})
+    known = built_in_recipes() | own
+    try:
+        names = [require_choice("recipe", name, known) for name in settings.recipe_ids]
+        chosen = tuple(known[name] for name in dict.fromkeys(names))
+        for recipe in chosen:
+            _check_fit(recipe, settings)
+    except InputError as error:
+        origin = config if isinstance(config, str | os.PathLike) else "config"
+        raise InputError(f"{origin}: recipe_ids: {error}") from None
+    return Blueprint(settings, chosen, scenario)
+
+
+def _as_list(recipes: RecipeSources | None) -> list[Source | Recipe]:
+    if recipes is None:
+        return []
+    single = isinstance(recipes, Mapping | Recipe | str | os.PathLike)
+    return [recipes] if single or not isinstance(recipes, Iterable) else list(recipes)  # type: ignore[list-item, arg-type]
+
+
+def _check_fit(recipe: Recipe, config: Config) -> None:
+    for operation in recipe.operations:
+        name = f"operation {operation.id!r} of {recipe.id!r}"
+        if operation.kappa > 2 and config.topology != "moore":
+            raise InputError(
+                f"{name} needs {operation.kappa} robots, but a {config.topology} cell has teams "
+                "of at most 2. Use the topology moore."
+            )
+        if operation.predecessor_any_inclusive and not config.allow_inclusive_or_extension:
+            raise InputError(f"{name} has predecessor_any_inclusive, which is not supported.")

@@ -1,0 +1,1 @@
+"""What robots and critics see of a world."""

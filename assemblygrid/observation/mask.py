@@ -1,0 +1,64 @@
+"""Action masks, and a sampler of legal actions."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from assembly_suite.errors import InputError
+from assembly_suite.jit import entry_point, kernel
+from assemblygrid.actions import (
+    DELIVER,
+    FIRST_PICK,
+    FIRST_SEND,
+    FIRST_VOTE,
+    IDLE,
+    NONE,
+)
+from assemblygrid.observation.features import wipe
+from assemblygrid.state import World
+
+
+@kernel
+def write_masks(world: World, masks: NDArray[np.int8]) -> None:
+    wipe(masks)
+    for index in range(len(world.robots)):
+        robot, mask = world.robots[index], masks[index]
+        legal = robot.legal
+        mask[IDLE], mask[DELIVER] = legal >> IDLE & 1, legal >> DELIVER & 1
+        for action in range(FIRST_SEND, FIRST_VOTE):
+            mask[action] = legal >> action & 1
+        for slot in range(robot.pick_count):
+            mask[FIRST_PICK + slot] = 1
+        for slot in range(robot.first_legal_slot, robot.end_legal_slot):
+            mask[FIRST_VOTE + slot] = 1
+
+
+def sample_legal(masks: ArrayLike, rng: np.random.Generator) -> NDArray[np.int64]:
+    """Draw one legal action, uniformly, for each mask along the last axis of `masks`."""
+    allowed = np.asarray(masks)
+    if allowed.ndim == 0 or allowed.size == 0 or allowed.dtype.kind not in "biuf":
+        raise InputError("masks must be an array of zeros and ones with a row for each robot.")
+    rows = np.not_equal(allowed, 0, order="C").reshape(-1, allowed.shape[-1])
+    actions = np.empty(len(rows), np.int64)
+    empty_row = _choose(rows, rng.random(len(rows)), actions)
+    if empty_row != NONE:
+        raise InputError(f"Row {empty_row} of the masks allows no action.")
+    return actions.reshape(allowed.shape[:-1])
+
+
+@entry_point
+def _choose(masks: NDArray[np.bool_], draws: NDArray[Any], actions: NDArray[np.int64]) -> int:
+    for row in range(len(masks)):
+        mask = masks[row]
+        count = 0
+        for action in range(len(mask)):
+            count += int(mask[action])
+        if count == 0:
+            return row
+        to_pass, action = int(draws[row] * count), NONE
+        while to_pass >= 0:
+            action += 1
+            to_pass -= int(mask[action])
+        actions[row] = action
+    return NONE

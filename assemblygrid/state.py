@@ -1,0 +1,320 @@
+"""Everything that changes during an episode. A `World` is plain bytes: a copy is a snapshot."""
+
+from typing import Annotated, Any
+
+import numpy as np
+
+from assembly_suite.jit import Arena, Array, Int16, Int32, Struct, Table, opener
+from assemblygrid.limits import MAX_TEAM
+from assemblygrid.tables.bounds import Bounds
+from assemblygrid.tables.cell import Cell, Point
+
+STREAM_WORDS = 624
+
+PICK, HANDOFF, OPERATION, DELIVERY = range(4)  # kinds of activity
+UNBLOCKED, BY_GEOMETRY, BY_RESOURCE, BY_ROBOT = range(4)  # why an activity cannot start
+SOUND, TOO_MANY_PICKS, TOO_MANY_OPERATIONS = range(3)  # faults that end an episode
+
+
+class Stream(Struct):
+    """A Mersenne Twister, laid out as CPython's."""
+
+    position: int
+    words: Annotated[Array[Annotated[int, np.uint32]], STREAM_WORDS]
+
+
+class Item(Struct):
+    token: Int32  # row of `Cell.tokens`; NONE in an empty hand
+    slot: Int32  # the product's row of `World.products`, until it is delivered
+    product: int  # id
+    mass: float  # kept here because a left-over item outlives its product
+
+
+class Robot(Struct):
+    item: Item
+    vote: int  # the key of the candidate that it votes for, or NONE
+    legal: int  # bit a is set if action a, below the votes, is legal
+    first_legal_slot: Int16  # it may vote for the operation slots from here ...
+    end_legal_slot: Int16  # ... up to but not including here
+    pick_count: Int16
+    option_count: Int16
+    task: Int16  # row of `Cell.tasks`; FREE unless it is busy
+    role: Int16
+    action: Int16  # of this tick, with a masked one made idle
+    model: Int16
+    usable_directions: Int16  # one bit each
+    reaches_exit: bool
+    lock_expiry: int
+
+
+class Arm(Struct):
+    """The part of a robot that only activities touch."""
+
+    tip: Point
+    bearing: float
+    extension: float
+    first_vote_at: int  # the tick in which it last went from no vote to one
+    operations_joined: int
+
+
+class Product(Struct):
+    id: int
+    text_rank: int  # orders ids as text
+    recipe: int
+    released: int
+    due: int
+    mass: float
+    claimed: int  # token bits: the pick has started
+    picked: int  # the pick has ended
+    held: int  # in some robot's hand
+    running: int  # operation bits
+    complete: int
+    closed: int
+    work_left: int
+
+
+class Move(Struct):
+    """One member's part in an activity."""
+
+    robot: Int32
+    role: Int32
+    start: Point
+    target: Point
+
+
+class Box(Struct):
+    west: float
+    east: float
+    north: float
+    south: float
+
+
+class Activity(Struct):
+    """A pick, handoff, operation or delivery, running or only considered."""
+
+    end: int
+    kind: Int32
+    size: Int32
+    operation: Int32  # row of `Cell.operations`, or NONE
+    demand: Int32
+    item: Item  # what it fetches, passes on, makes or delivers
+    weight: float
+    box: Box  # around the centre and all segments
+    clearance: float
+    centre: Point
+    duration: int
+    approach: int
+    retreat: int
+    path_length: float
+    reach_margin: float
+    moves: Annotated[Array[Move], MAX_TEAM]  # in robot order; in a handoff, the sender first
+
+
+class Candidate(Struct):
+    """A ready operation with a team that could do it."""
+
+    key: int  # its identity from tick to tick, ordered as the authors' text keys are
+    team: int
+    support: float  # as robots are shown it
+    plan: Activity
+
+
+class Proposal(Struct):
+    """An open vote. Its voters are the members whose `vote` is its key."""
+
+    key: int
+    opened: int
+    product: int
+    operation: Int32
+    team: Int32
+
+
+class Order(Struct):
+    """A raw token that is in stock and waits to be picked."""
+
+    priority: float
+    text_rank: int
+    slot: Int32
+    token: Int32
+    bin: Int32
+    shelf: Int32
+
+
+class Task(Struct):
+    """A (product, operation) pair with unblocked candidates: a level of the capacity search."""
+
+    first: int  # in `World.feasible`
+    count: int
+    worth: float
+    potential: float  # the worth of this and all later tasks
+    tried: int
+    chosen_above: int
+    score_above: float
+
+
+class Events(Struct):
+    """What rewards are made of."""
+
+    progress: int
+    operations_started: int
+    operations_completed: int
+    deliveries: int
+    formation_failures: int
+    churn: int
+    tardiness: int
+    value: float
+
+
+class Utilization(Struct):
+    """Sums of realized over possible concurrency, for ticks on which any was possible."""
+
+    ticks: int
+    by_count: float
+    weighted_ticks: int
+    by_weight: float
+
+
+class Totals(Struct):
+    """Sums over the episode, from which the metrics follow."""
+
+    events: Events
+    offered: int
+    released: int
+    last_delivery: int
+    handoffs: int
+    invalid_actions: int
+    blocks: Annotated[Array[int], 4]  # by cause
+    geometry_rejections: int
+    deadlock_ticks: int
+    formation_latency: int
+    team_members: int
+    motion_ticks: int
+    activity_ticks: int
+    path_length: float
+    least_reach_margin: float
+    safety_violations: int
+    wip: int
+    busy_robots: int
+    ready_tasks: int
+    feasible_tasks: int
+    running: int
+    running_teams: int
+    running_weight: float
+    capacity: int
+    weighted_capacity: float
+    exact_ticks: int
+    exact: Utilization
+    estimated: Utilization
+
+
+class Info(Struct):
+    """The `info` of a step, under the authors' keys."""
+
+    t: int
+    wip: int
+    delivered: int
+    spawned: int
+    throughput: float
+    active_teams: int
+    K_realized: int
+    K_feasible_star: int
+    K_utilization: float
+    productive_concurrency_utilization: float
+    P_realized: float
+    P_productive_star: float
+    weighted_productive_parallelism_utilization: float
+    productive_parallelism_utilization: float
+    capacity_exact: bool
+    trajectory_conflicts: int
+    geometry_block_count: int
+    resource_block_count: int
+    robot_block_count: int
+    unmasked_invalid_attempts: int
+
+
+class Outcome(Struct):
+    reward: float  # of the team
+    shared_reward: float  # of each robot, before any private bonus
+    terminated: bool
+    truncated: bool
+
+
+class World(Arena):
+    t: int
+    fault: int
+    wip: int
+    running_count: int
+    acting_count: int
+    proposal_count: int
+    candidate_count: int
+    order_count: int
+    ready_tasks: int
+    feasible_count: int
+    task_count: int
+    selection_size: int
+    events: Events  # of the latest tick
+    outcome: Outcome
+    info: Info
+    totals: Totals
+
+    robots: Array[Robot]
+    acting: Array[Int16]  # robots whose action of this tick is neither to idle nor to receive
+    running: Array[Int16]  # rows of `activities`: the running ones, oldest first, then the unused
+    live: Array[Int16]  # rows of `products`: the undelivered ones, oldest first, then the unused
+    stock: Array[Int32]  # by bin
+    in_use: Array[Int32]  # by resource
+    access: Table[bool]  # [row, shelf]
+    products: Array[Product]
+    source_bins: Table[Int32]  # [product slot, token place]
+    arms: Array[Arm]
+    activities: Array[Activity]
+    proposals: Array[Proposal]  # in key order
+    flow_times: Array[int]  # of the latest tick's deliveries
+
+    # Derived from the above at the end of every tick.
+    holders: Table[Int16]  # [product slot, token place], where `Product.held` has the bit
+    orders: Array[Order]  # in slot order
+    picks: Table[Int32]  # [row, slot]: rows of `orders`
+    candidates: Array[Candidate]  # by product id, operation id and member list
+    options: Table[Int32]  # [robot, slot]: rows of `candidates`
+
+    # Working space of the capacity search; the last three hold rows of `candidates`.
+    tasks: Array[Task]
+    selection: Array[Int32]
+    feasible: Array[Int32]
+    trial: Array[Int32]
+
+    generation: Array[Stream]  # one; a pool only so that it lies apart from the busy fields
+
+
+open_world = opener(World)
+
+
+def world_layout(cell: Cell, bounds: Bounds) -> np.dtype[Any]:
+    robots = len(cell.stations)
+    by_token = (cell.max_wip, max(recipe.token_count for recipe in cell.recipes))
+    return World.layout(
+        robots=robots,
+        acting=robots,
+        running=robots + 1,  # one more, in which the next activity is planned
+        activities=robots + 1,
+        live=cell.max_wip,
+        stock=len(cell.bins),
+        in_use=len(cell.capacities),
+        access=(cell.rows, cell.rows),
+        products=cell.max_wip,
+        source_bins=by_token,
+        arms=robots,
+        proposals=bounds.candidates + robots,  # those left from the last tick, and new ones
+        flow_times=cell.rows,
+        holders=by_token,
+        orders=bounds.unclaimed_tokens,
+        picks=(cell.rows, bounds.pick_options),
+        candidates=bounds.candidates + 1,  # one more, for a team that is then turned down
+        options=(robots, bounds.operation_options),
+        tasks=bounds.tasks + 1,  # one more, for sorting
+        selection=robots,
+        feasible=bounds.candidates,
+        trial=bounds.candidates,
+        generation=1,
+    )

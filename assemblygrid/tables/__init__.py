@@ -1,0 +1,1 @@
+"""A description turned into the fixed tables that kernels read."""
