@@ -1,6 +1,7 @@
 """Every environment id of the suite. Targets are strings, so registering imports none of them."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import gymnasium
 import pettingzoo
@@ -17,7 +18,7 @@ class Registration:
     entry_point: str
     vector_entry_point: str | None = None
     parallel_entry_point: str | None = None
-    keywords: dict[str, str] = field(default_factory=dict)
+    keywords: dict[str, Any] = field(default_factory=dict)
 
 
 def _grid(name: str, summary: str, **keywords: str) -> Registration:
@@ -70,6 +71,7 @@ def register_all() -> None:
             entry_point=entry.entry_point,
             vector_entry_point=entry.vector_entry_point,
             kwargs=dict(entry.keywords),
+            disable_env_checker=True,  # its wrapper slows every step; the tests run the checker
         )
         # PettingZoo has had a registry since 1.27.
         if entry.parallel_entry_point and hasattr(pettingzoo, "register"):

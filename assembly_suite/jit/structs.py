@@ -46,7 +46,7 @@ class Table(Protocol[T]):
     def __setitem__(self, index: tuple[int, int], value: T, /) -> None: ...
 
 
-class Record(np.void):
+class Record(np.void):  # type: ignore[misc]
     """A struct as Python sees it. Unlike in `np.record`, a field may be called `size` or `item`."""
 
     def __getattribute__(self, name: str) -> Any:
@@ -69,7 +69,7 @@ def _dtype(annotation: Any) -> np.dtype[Any]:
     kind, detail = typing.get_args(annotation)
     if typing.get_origin(kind) is Array:
         return np.dtype((_dtype(typing.get_args(kind)[0]), (detail,)))
-    return np.dtype(detail)
+    return np.dtype(typing.cast(type[np.generic], detail))
 
 
 def _annotations(cls: type) -> dict[str, Any]:

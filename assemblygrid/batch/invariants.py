@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Self
 
-from assembly_suite.errors import InputError
 from assemblygrid.actions import ACTION_COUNT, IDLE, NONE
 from assemblygrid.batch.readout import Readout, members, moves
-from assemblygrid.batch.worlds import Batch
+from assemblygrid.batch.worlds import batch_of
 from assemblygrid.rules.blocking import clash, uses
 from assemblygrid.rules.options import is_legal
 from assemblygrid.state import DELIVERY, HANDOFF, OPERATION, Activity, Item, Product
@@ -29,10 +28,7 @@ class InvariantChecker:
     """
 
     def __init__(self, env: Any) -> None:
-        batch = getattr(getattr(env, "unwrapped", None), "batch", None)
-        if not isinstance(batch, Batch):
-            raise InputError(f"Expected an AssemblyGrid environment, not {type(env).__name__}.")
-        self._batch = batch
+        self._batch = batch_of(env)
         self._previous: dict[int, _Trail] = {}
 
     def check(self) -> None:

@@ -20,13 +20,14 @@ from assemblygrid.tables.cell import open_cell
 Memory = NDArray[Any]
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float32]
+Masks = NDArray[np.int8]
 
 
 @entry_point
 def all_in_range(actions: Integers) -> bool:
     stray = False
     for action in actions.flat:
-        stray |= (action < 0) | (action >= ACTION_COUNT)
+        stray |= bool((action < 0) | (action >= ACTION_COUNT))
     return not stray
 
 
@@ -55,19 +56,25 @@ def reset_worlds(cells: Memory, worlds: Memory, which: Integers) -> None:
 
 
 @entry_point
-def observe_paper(cells: Memory, worlds: Memory, which: Integers, out: Floats) -> None:
+def observe_paper(
+    cells: Memory, worlds: Memory, which: Integers, out: Floats, masks: Masks
+) -> None:
     for index in which:
+        write_masks(open_world(worlds, index), masks[index])
         write_paper(open_cell(cells, 0), open_world(worlds, index), out[index])
 
 
 @entry_point
-def observe_compact(cells: Memory, worlds: Memory, which: Integers, out: Floats) -> None:
+def observe_compact(
+    cells: Memory, worlds: Memory, which: Integers, out: Floats, masks: Masks
+) -> None:
     for index in which:
+        write_masks(open_world(worlds, index), masks[index])
         write_compact(open_cell(cells, 0), open_world(worlds, index), out[index])
 
 
 @entry_point
-def observe_masks(worlds: Memory, which: Integers, out: NDArray[np.int8]) -> None:
+def observe_masks(worlds: Memory, which: Integers, out: Masks) -> None:
     for index in which:
         write_masks(open_world(worlds, index), out[index])
 

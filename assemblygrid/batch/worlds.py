@@ -11,7 +11,7 @@ from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.jit import memory_of
 from assemblygrid.actions import ACTION_COUNT, OPERATION_SLOTS, PICK_SLOTS
 from assemblygrid.batch import loops
-from assemblygrid.batch.loops import Floats, Integers
+from assemblygrid.batch.loops import Floats, Integers, Masks
 from assemblygrid.description.blueprint import Blueprint
 from assemblygrid.description.scenarios import instance_seeds
 from assemblygrid.limits import MAX_BATCH_BYTES
@@ -27,11 +27,11 @@ from assemblygrid.tables.names import Names
 
 INFO_KEYS = Info.dtype.names or ()
 OBSERVERS = {"paper": loops.observe_paper, "compact": loops.observe_compact}
-_VIEWS = ("cell", "cell_memory", "world_memory", "info", "outcomes")
+_VIEWS = ("cell", "cell_memory", "world_memory", "info", "info_columns", "outcomes")
 
 
 class Batch:
-    """`size` worlds. As with the authors' simulator, construction seeds them and draws an episode."""
+    """`size` worlds. As for the authors, construction seeds them and draws an episode."""
 
     def __init__(
         self,
@@ -69,15 +69,15 @@ class Batch:
         each = world_bytes + self.robot_count * self.fields.itemsize + 4 * self.state_size
         if self.size * each > MAX_BATCH_BYTES:
             raise InputError(
-                f"{self.size:,} environments of this cell would take {self.size * each / 2**30:.1f} "
-                f"GiB. The limit is {MAX_BATCH_BYTES // 2**30} GiB: keep num_envs to "
-                f"{MAX_BATCH_BYTES // each:,}."
+                f"{self.size:,} envs of this cell need more than the limit of "
+                f"{MAX_BATCH_BYTES // 2**30} GiB. Keep num_envs to {MAX_BATCH_BYTES // each:,}."
             )
 
     def _make_views(self) -> None:
         self.cell = Cell.at(self.cells, 0)
         self.cell_memory, self.world_memory = memory_of(self.cells), memory_of(self.worlds)
         self.info, self.outcomes = self.worlds["info"], self.worlds["outcome"]
+        self.info_columns = {key: self.info[key] for key in INFO_KEYS}
 
     def __getstate__(self) -> dict[str, Any]:
         """A copied view would no longer follow its array, so views are made anew."""
@@ -86,7 +86,7 @@ class Batch:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         for name in ("cells", "worlds", "everyone", "actions", "flow_times"):
-            setattr(self, name, np.require(state[name], requirements="WCO"))  # as from a memory map
+            setattr(self, name, state[name].copy())  # Ray and joblib unpickle read-only arrays
         self._make_views()
 
     def world(self, index: int) -> World:
@@ -145,20 +145,17 @@ class Batch:
                 "episode cannot go on. Lower max_wip, or give the recipes fewer choices."
             )
 
-    def observe_into(self, which: Integers, observations: Floats, masks: NDArray[np.int8]) -> None:
-        OBSERVERS[self.observation](self.cell_memory, self.world_memory, which, observations)
-        loops.observe_masks(self.world_memory, which, masks)
+    def observe_into(self, which: Integers, observations: Floats, masks: Masks) -> None:
+        OBSERVERS[self.observation](self.cell_memory, self.world_memory, which, observations, masks)
 
-    def blank_observations(self) -> tuple[Floats, NDArray[np.int8]]:
-        return np.empty(self.observation_shape, np.float32), np.empty(self.mask_shape, np.int8)
-
-    def observe(self) -> tuple[Floats, NDArray[np.int8]]:
+    def observe(self) -> tuple[Floats, Masks]:
         """Fresh observations and masks of every world."""
-        observations, masks = self.blank_observations()
+        observations = np.empty(self.observation_shape, np.float32)
+        masks = np.empty(self.mask_shape, np.int8)
         self.observe_into(self.everyone, observations, masks)
         return observations, masks
 
-    def masks(self) -> NDArray[np.int8]:
+    def masks(self) -> Masks:
         masks = np.empty(self.mask_shape, np.int8)
         loops.observe_masks(self.world_memory, self.everyone, masks)
         return masks
@@ -175,7 +172,15 @@ class Batch:
         return rewards
 
     def ended(self) -> NDArray[np.bool_]:
-        return np.logical_or(self.outcomes["terminated"], self.outcomes["truncated"])
+        return np.asarray(self.outcomes["terminated"] | self.outcomes["truncated"])
+
+
+def batch_of(env: Any) -> Batch:
+    """The batch behind any adapter, wrapped or not."""
+    batch = getattr(getattr(env, "unwrapped", None), "batch", None)
+    if not isinstance(batch, Batch):
+        raise InputError(f"Expected an AssemblyGrid environment, not {type(env).__name__}.")
+    return batch
 
 
 def as_actions(actions: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.integer[Any]]:

@@ -58,8 +58,9 @@ def describe(
 def _as_list(recipes: RecipeSources | None) -> list[Source | Recipe]:
     if recipes is None:
         return []
-    single = isinstance(recipes, Mapping | Recipe | str | os.PathLike)
-    return [recipes] if single or not isinstance(recipes, Iterable) else list(recipes)  # type: ignore[list-item, arg-type]
+    if isinstance(recipes, Mapping | Recipe | str) or not isinstance(recipes, Iterable):
+        return [recipes]
+    return list(recipes)
 
 
 def _check_fit(recipe: Recipe, config: Config) -> None:

@@ -91,16 +91,24 @@ def _layout(pick_slots: int, operation_slots: int) -> np.dtype[Any]:
     )
 
 
-USUAL_LAYOUT = _layout(USUAL_PICK_SLOTS, USUAL_OPERATION_SLOTS)
-WIDE_LAYOUT = _layout(PICK_SLOTS, OPERATION_SLOTS)
-_USUAL_WIDTH = USUAL_LAYOUT.itemsize // 4
+LAYOUTS = [
+    _layout(picks, operations)
+    for picks in (USUAL_PICK_SLOTS, PICK_SLOTS)
+    for operations in (USUAL_OPERATION_SLOTS, OPERATION_SLOTS)
+]
+
+
+@kernel
+def _slots(needed: int, usual: int, most: int) -> int:
+    """A cell that could outgrow the usual slots gets as many as actions can number."""
+    return usual if needed <= usual else most
 
 
 def compact_layout(bounds: Bounds) -> np.dtype[Any]:
-    """A cell that could outgrow the usual slots gets as many as actions can number."""
-    few_picks = bounds.pick_options <= USUAL_PICK_SLOTS
-    few_operations = bounds.operation_options <= USUAL_OPERATION_SLOTS
-    return USUAL_LAYOUT if few_picks and few_operations else WIDE_LAYOUT
+    return _layout(
+        _slots(bounds.pick_options, USUAL_PICK_SLOTS, PICK_SLOTS),
+        _slots(bounds.operation_options, USUAL_OPERATION_SLOTS, OPERATION_SLOTS),
+    )
 
 
 @kernel
@@ -119,16 +127,27 @@ def _write_own(cell: Cell, world: World, index: int, seen: Context) -> None:
     seen.time = min(1.0, world.t / cell.horizon)
     seen.pick_count = robot.pick_count / PICK_SLOTS
     seen.operation_count = robot.option_count / OPERATION_SLOTS
+    for direction in range(DIRECTIONS):
+        seen.neighbours[direction].present = station.neighbours[direction] != NONE
 
 
 @kernel
 def _write_neighbour(cell: Cell, robot: Robot, hand: Hand, watcher: Robot, seen: Neighbour) -> None:
-    seen.present = 1.0
     copy_into(seen.hand, hand)
     both_hold = robot.item.token != NONE and watcher.item.token != NONE
     seen.same_product = both_hold and robot.item.product == watcher.item.product
     seen.task = cell.tasks[robot.task].ordinal
     seen.role = cell.roles[robot.role].label.ordinal
+
+
+@kernel
+def _show_to_neighbours(cell: Cell, world: World, index: int, table: NDArray[np.float32]) -> None:
+    robot, hand = world.robots[index], _context_at(table, index, 0).hand
+    for direction in range(DIRECTIONS):
+        watcher = cell.stations[index].neighbours[direction]
+        if watcher != NONE:
+            seen = _context_at(table, watcher, 0).neighbours[(direction + 4) % DIRECTIONS]
+            _write_neighbour(cell, robot, hand, world.robots[watcher], seen)
 
 
 @kernel
@@ -166,17 +185,13 @@ def _write_operation(cell: Cell, index: int, candidate: Candidate, seen: Operati
 @kernel
 def write_compact(cell: Cell, world: World, table: NDArray[np.float32]) -> None:
     wipe(table)
-    pick_slots = USUAL_PICK_SLOTS if table.shape[1] == _USUAL_WIDTH else PICK_SLOTS
+    pick_slots = _slots(world.picks.shape[1], USUAL_PICK_SLOTS, PICK_SLOTS)
     first_operation = _CONTEXT_WIDTH + pick_slots * _PICK_WIDTH
     for index in range(len(world.robots)):
         robot, station = world.robots[index], cell.stations[index]
-        context = _context_at(table, index, 0)
-        _write_own(cell, world, index, context)
-        for direction in range(DIRECTIONS):  # show this robot to its neighbours
-            watcher = station.neighbours[direction]
-            if watcher != NONE:
-                seen = _context_at(table, watcher, 0).neighbours[(direction + 4) % DIRECTIONS]
-                _write_neighbour(cell, robot, context.hand, world.robots[watcher], seen)
+        _write_own(cell, world, index, _context_at(table, index, 0))
+        if robot.item.token != NONE or robot.task != FREE:  # most robots have only zeros to show
+            _show_to_neighbours(cell, world, index, table)
         for slot in range(robot.pick_count):
             order = world.orders[world.picks[station.row, slot]]
             _write_pick(

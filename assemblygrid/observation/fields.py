@@ -6,12 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.errors import InputError
-from assemblygrid.observation.compact import USUAL_LAYOUT, WIDE_LAYOUT
+from assemblygrid.observation.compact import LAYOUTS
 from assemblygrid.observation.paper import PaperObservation
 
-_LAYOUTS = {
-    layout.itemsize // 4: layout for layout in (PaperObservation.dtype, USUAL_LAYOUT, WIDE_LAYOUT)
-}
+_LAYOUTS = {layout.itemsize // 4: layout for layout in (PaperObservation.dtype, *LAYOUTS)}
 
 
 def observation_fields(observations: ArrayLike) -> NDArray[Any]:

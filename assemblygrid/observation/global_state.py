@@ -32,7 +32,7 @@ class RobotBlock(Struct):
 
 
 class ProductHead(Struct):
-    """A product's block goes on with a value for each operation id and a `Holder` for each token."""
+    """After it come a value for each operation id and a `Holder` for each token."""
 
     present: Float32
     recipe: Float32

@@ -7,7 +7,7 @@ from assemblygrid.rules.stream import draw_index, draw_uniform
 from assemblygrid.state import Item, Product, World
 from assemblygrid.tables.cell import Cell, Operation
 
-_ID_DIGITS = 10
+_TOP_DIGIT = 11**9  # ids have up to ten digits
 
 
 @kernel
@@ -25,9 +25,9 @@ def name_item(item: Item, world: World, slot: int, token: int) -> None:
 @kernel
 def _text_rank(product_id: int) -> int:
     """Order ids as their text followed by ":", which sorts after every digit: 0, 10, 11, 1, 2."""
-    rank = 11**_ID_DIGITS - 1  # base 11, all colons
+    rank = 11 * _TOP_DIGIT - 1  # base 11, all colons
     while True:  # push the digits in at the top, the last one first
-        rank = (product_id % 10) * 11 ** (_ID_DIGITS - 1) + rank // 11
+        rank = (product_id % 10) * _TOP_DIGIT + rank // 11
         product_id //= 10
         if product_id == 0:
             return rank

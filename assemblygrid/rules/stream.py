@@ -11,7 +11,7 @@ _SHIFT = 397
 def seed_stream(stream: Stream, seed: int | None) -> None:
     """Restart the stream from `seed`, or from entropy."""
     *words, stream.position = random.Random(seed).getstate()[1]
-    stream.words = words  # type: ignore[assignment]
+    stream.words = words
 
 
 @kernel

@@ -1,0 +1,52 @@
+"""The `assembly` command. Sub-commands are named as strings, and imported only when needed."""
+
+import pkgutil
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from assembly_suite import __version__
+from assembly_suite.errors import InputError
+from assembly_suite.registry import REGISTRY
+
+COMMANDS = {
+    "list": "assembly_suite.cli:list_ids",
+    "run": "baselines.commands.run:run",
+    "check": "assemblygrid.check:check",
+}
+
+
+def list_ids() -> None:
+    """List the environment ids."""
+    width = max(map(len, REGISTRY))
+    for entry in REGISTRY.values():
+        print(f"{entry.id:{width}}  {entry.summary}")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"assembly-suite {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Reinforcement-learning environments for assembly."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_root)
+    for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
+        app.command(name)(pkgutil.resolve_name(COMMANDS[name]))
+    try:
+        app(arguments, prog_name="assembly")
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(2) from None

@@ -1,0 +1,1 @@
+"""Thin doors from Gymnasium and PettingZoo to a `Batch`."""

@@ -1,0 +1,129 @@
+"""AssemblyGrid as a PettingZoo parallel environment."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import ParallelEnv
+
+from assembly_suite import registry
+from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.validation import Source
+from assemblygrid.actions import ACTION_COUNT, IDLE
+from assemblygrid.adapters import common
+from assemblygrid.batch.worlds import Batch
+from assemblygrid.description.blueprint import RecipeSources, describe
+
+ByAgent = dict[str, Any]
+
+
+def parallel_env(id: str, mask_in: str = "info", **keywords: Any) -> "GridParallelEnv":
+    """The PettingZoo form of an AssemblyGrid id. `keywords` are those of `gymnasium.make`."""
+    return GridParallelEnv(mask_in=mask_in, **registry.find(id).keywords, **keywords)
+
+
+class GridParallelEnv(common.OneWorld, ParallelEnv):
+    """One agent a robot, named `r{row}_c{column}`. An agent that is given no action idles.
+
+    `mask_in` puts the action mask in each agent's info or in its observation, never in both,
+    which some trainers cannot take.
+    """
+
+    metadata = common.RENDER_METADATA | {"name": "assembly_grid_v1", "is_parallelizable": True}
+
+    def __init__(
+        self,
+        scenario: str | None = None,
+        *,
+        mask_in: str = "info",
+        config: Source | None = None,
+        recipes: RecipeSources | None = None,
+        observation: str = "paper",
+        reward: str = "legacy-shaped-v1",
+        pick_order: str = "fifo",
+        render_mode: str | None = None,
+        max_cycles: int | None = None,
+    ) -> None:
+        self.mask_in = require_choice("mask_in", mask_in, ["info", "obs"])
+        self.render_mode = common.check_render_mode(render_mode)
+        self.batch = Batch(describe(scenario, config, recipes), 1, observation, reward, pick_order)
+        self.max_cycles = require_integer(
+            "max_cycles", self.batch.cell.horizon if max_cycles is None else max_cycles, 1
+        )
+        self.possible_agents = list(self.batch.names.agents)
+        self.agents: list[str] = []
+        self.observation_spaces = {name: self._make_space() for name in self.possible_agents}
+        self.action_spaces = {name: spaces.Discrete(ACTION_COUNT) for name in self.possible_agents}
+        self.state_space = common.unit_box(self.batch.state_size)
+        self._all_idle = dict.fromkeys(self.possible_agents, IDLE)
+
+    def _make_space(self) -> spaces.Space[Any]:
+        values = common.unit_box(self.batch.observation_shape[-1])
+        if self.mask_in == "info":
+            return values
+        return spaces.Dict(
+            observation=values, action_mask=spaces.Box(0, 1, (ACTION_COUNT,), np.int8)
+        )
+
+    def observation_space(self, agent: str) -> spaces.Space[Any]:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[ByAgent, ByAgent]:
+        # PettingZoo demands that unknown options pass, so only a likely misspelling is refused.
+        ours = common.check_options(options, ["instance"], ignore=_is_unlike_instance)
+        self._start_episode(common.check_seed(seed), ours.get("instance"))
+        self.agents = list(self.possible_agents)
+        return self._observe()
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        batch, names = self.batch, self.possible_agents
+        if not self.agents:
+            raise InputError("No episode is under way. Call reset first.")
+        batch.set_actions(self._joint_action(actions), (batch.robot_count,))
+        batch.step(batch.everyone)
+        observations, infos = self._observe()
+        rewards = dict(zip(names, batch.robot_rewards().tolist()[0], strict=False))
+        _, _, terminated, truncated = batch.outcomes.item(0)
+        truncated = truncated or (infos[names[0]]["t"] >= self.max_cycles and not terminated)
+        if terminated or truncated:
+            self.agents = []
+        flags = dict.fromkeys(self._all_idle, terminated), dict.fromkeys(self._all_idle, truncated)
+        return observations, rewards, *flags, infos
+
+    def _joint_action(self, actions: Mapping[str, Any]) -> list[Any]:
+        if not isinstance(actions, dict | Mapping):
+            raise InputError(f"Actions must map agent names to actions, unlike a {type(actions)}.")
+        joint = {**self._all_idle, **actions}
+        if len(joint) > len(self._all_idle):
+            require_choice("agent", list(joint)[-1], self.possible_agents)
+        return list(joint.values())
+
+    def _observe(self) -> tuple[ByAgent, ByAgent]:
+        values, masks = self.batch.observe()
+        columns = self.batch.info_columns
+        t, delivered = columns["t"].item(), columns["delivered"].item()
+        names = self.possible_agents
+        if self.mask_in == "obs":
+            observations = {
+                name: {"observation": row, "action_mask": mask}
+                for name, row, mask in zip(names, values[0], masks[0], strict=False)
+            }
+            return observations, {name: {"t": t, "delivered": delivered} for name in names}
+        infos = {
+            name: {"action_mask": mask, "t": t, "delivered": delivered}
+            for name, mask in zip(names, masks[0], strict=False)
+        }
+        return dict(zip(names, values[0], strict=False)), infos
+
+
+def _is_unlike_instance(key: object) -> bool:
+    return not difflib.get_close_matches(str(key).lower(), ["instance"])

@@ -1,0 +1,182 @@
+"""AssemblyGrid as a native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from assembly_suite.buffers import Recycler
+from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.jit.threads import MAX_THREADS, run_on_threads
+from assembly_suite.validation import Source
+from assemblygrid.adapters import common
+from assemblygrid.batch.loops import Floats, Integers, Masks
+from assemblygrid.batch.metrics import Metrics, episode_metrics
+from assemblygrid.batch.worlds import INFO_KEYS, Batch
+from assemblygrid.description.blueprint import RecipeSources, describe
+from assemblygrid.drawing.frame import draw_world
+
+Flags = NDArray[np.bool_]
+
+_PRESENCE_KEYS = [f"_{key}" for key in (*INFO_KEYS, "action_mask")]
+
+
+class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
+    """`num_envs` cells that step in one compiled call, and behave as that many `GridEnv`s would.
+
+    With `autoreset_mode="SameStep"`, the step that ends an episode adds `final_obs`, `final_state`
+    and `final_info` (which has the final mask) to its info.
+    """
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        scenario: str | None = None,
+        *,
+        config: Source | None = None,
+        recipes: RecipeSources | None = None,
+        observation: str = "paper",
+        reward: str = "legacy-shaped-v1",
+        pick_order: str = "fifo",
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        threads: int = 1,
+    ) -> None:
+        self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
+        self.metadata = common.RENDER_METADATA | {"autoreset_mode": self.autoreset_mode}
+        self.render_mode = common.check_render_mode(render_mode)
+        threads = require_integer("threads", threads, 1, MAX_THREADS)
+        blueprint = describe(scenario, config, recipes)
+        self.batch = batch = Batch(blueprint, num_envs, observation, reward, pick_order)
+        self.num_envs = batch.size
+        self.single_observation_space = common.unit_box(*batch.observation_shape[1:])
+        self.single_action_space = common.joint_action_space(batch)
+        self.single_state_space = common.unit_box(batch.state_size)
+        self.observation_space = batch_space(self.single_observation_space, batch.size)
+        self.action_space = batch_space(self.single_action_space, batch.size)
+        self._observations = Recycler(batch.observation_shape, np.float32)
+        self._shares = [
+            part.copy() for part in np.array_split(batch.everyone, min(threads, batch.size))
+        ]
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[Floats, dict[str, Any]]:
+        """Env i gets `seed + i`. Options: `instance`, an index for each env, and `reset_mask`."""
+        given = common.check_options(options, ["instance", "reset_mask"])
+        instances = given.get("instance")
+        if instances is not None:
+            instances = self._one_each("instance", instances)
+        seeds = self._seeds(seed)
+        common.start_episodes(self.batch, self._chosen(given.get("reset_mask")), seeds, instances)
+        super().reset(seed=seeds[0])
+        observations, masks = self.batch.observe()
+        return observations, self._info(masks)
+
+    def _one_each(self, what: str, values: Any) -> list[Any]:
+        if not isinstance(values, Sequence | np.ndarray) or np.shape(values) != (self.num_envs,):
+            raise InputError(
+                f"{what} must be a list with an entry for each of {self.num_envs} envs."
+            )
+        return list(values)
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        if isinstance(seed, Sequence) or np.ndim(seed):
+            return [common.check_seed(entry) for entry in self._one_each("seed", seed)]
+        first = common.check_seed(seed)
+        return [None if first is None else first + index for index in range(self.num_envs)]
+
+    def _chosen(self, reset_mask: Any) -> Integers:
+        if reset_mask is None:
+            return self.batch.everyone
+        chosen = np.array(self._one_each("reset_mask", reset_mask))
+        if chosen.dtype != bool:
+            raise InputError(f"reset_mask must hold booleans, not {chosen.dtype}.")
+        return np.flatnonzero(chosen)
+
+    def step(self, actions: ArrayLike) -> tuple[Floats, NDArray[Any], Flags, Flags, dict[str, Any]]:
+        batch = self.batch
+        batch.set_actions(actions, batch.actions.shape)
+        observations, masks = self._play(self._restart_ended())
+        outcome = tuple(batch.outcomes[key].copy() for key in ("reward", "terminated", "truncated"))
+        finals: dict[str, Any] = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and batch.ended().any():
+            finals = self._finals(observations, masks)
+            ended = batch.everyone[batch.ended()]
+            batch.reset(ended)
+            batch.observe_into(ended, observations, masks)
+        return observations, outcome[0], outcome[1], outcome[2], self._info(masks) | finals
+
+    def _restart_ended(self) -> list[Integers]:
+        """Reset the envs that ended a step ago. Returns the others, split among the threads."""
+        ended = self.batch.ended()
+        if not ended.any():
+            return self._shares
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            raise InputError(
+                f"The envs {np.flatnonzero(ended).tolist()} have ended. Reset them first."
+            )
+        self.batch.reset(self.batch.everyone[ended])
+        return [share[~ended[share]] for share in self._shares]
+
+    def _play(self, stepping: list[Integers]) -> tuple[Floats, Masks]:
+        batch = self.batch
+        observations, masks = self._observations.take(), np.empty(batch.mask_shape, np.int8)
+        needs_care = []
+
+        def work(thread: int) -> None:
+            needs_care.append(batch.advance(stepping[thread]))
+            batch.observe_into(self._shares[thread], observations, masks)
+
+        run_on_threads(work, range(len(stepping)))
+        if any(needs_care):
+            batch.tidy_up()
+        return observations, masks
+
+    def _info(self, masks: Masks) -> dict[str, Any]:
+        info = {key: column.copy() for key, column in self.batch.info_columns.items()}
+        info["action_mask"] = masks
+        # Gymnasium's wrappers expect each key to say which envs have it.
+        info.update(zip(_PRESENCE_KEYS, np.ones((len(info), self.num_envs), bool), strict=True))
+        return info
+
+    def _finals(self, observations: Floats, masks: Masks) -> dict[str, Any]:
+        """What the envs that just ended last showed, laid out as Gymnasium's own vectors do."""
+        ended = self.batch.ended()
+        which = self.batch.everyone[ended]
+        finals: dict[str, Any] = {"final_info": self._info(masks.copy())}
+        for values in finals["final_info"].values():
+            values[~ended] = 0
+        for key, rows in (("final_obs", observations), ("final_state", self.batch.states(which))):
+            finals[key] = np.full(self.num_envs, None)
+            for index in which:
+                finals[key][index] = rows[index].copy()
+        return finals | {f"_{key}": ended.copy() for key in finals}
+
+    def state(self) -> Floats:
+        """The global state of each env."""
+        return self.batch.states(self.batch.everyone)
+
+    def action_masks(self) -> Masks:
+        return self.batch.masks()
+
+    def metrics(self) -> list[Metrics]:
+        """Every metric of each env's current episode."""
+        return [episode_metrics(self.batch, index) for index in range(self.num_envs)]
+
+    def render(self) -> tuple[Any, ...] | None:
+        if self.render_mode is None:
+            return None
+        return tuple(np.array(draw_world(self.batch, index)) for index in range(self.num_envs))
+
+
+def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    return AutoresetMode(require_choice("autoreset_mode", mode, [m.value for m in AutoresetMode]))

@@ -1,0 +1,181 @@
+"""One tick of a world as a picture. Each product has a colour, which its items and teams share."""
+
+from statistics import fmean
+
+from PIL import Image
+
+from assemblygrid.actions import NONE
+from assemblygrid.batch.readout import Readout, members, moves
+from assemblygrid.batch.worlds import Batch
+from assemblygrid.drawing.canvas import Canvas, Colour, Spot, between
+from assemblygrid.state import DELIVERY, OPERATION, Item
+from assemblygrid.tables.cell import FREE, Point
+
+PAPER, INK, FADED = (252, 252, 250), (40, 44, 52), (110, 116, 126)
+RESTING, FURNITURE, DELIVERING = (208, 212, 218), (234, 236, 239), (150, 220, 160)
+WHITE = (255, 255, 255)
+PRODUCT_COLOURS = (
+    (0, 114, 178),
+    (213, 94, 0),
+    (0, 140, 100),
+    (190, 80, 150),
+    (170, 130, 0),
+    (110, 80, 200),
+    (200, 40, 60),
+    (0, 150, 175),
+    (130, 85, 50),
+    (95, 135, 20),
+)
+
+FRAMES_PER_SECOND = 8
+UNIT_PIXELS = 72
+MOST_PIXELS = 1600
+LEAST_COLUMNS = 5  # the caption and the legend need this width
+
+
+def draw_world(batch: Batch, index: int) -> Image.Image:
+    return _Painter(Readout(batch, index)).paint()
+
+
+def _colour(product: int) -> Colour:
+    return PRODUCT_COLOURS[product % len(PRODUCT_COLOURS)]
+
+
+def _tint(product: int) -> Colour:
+    return (*_colour(product), 64)
+
+
+class _Painter:
+    def __init__(self, view: Readout) -> None:
+        self.view, self.cell, self.world = view, view.cell, view.world
+        rows, columns = self.cell.rows, max(LEAST_COLUMNS, self.cell.columns)
+        unit = min(UNIT_PIXELS, MOST_PIXELS // (max(rows, columns) + 2))
+        self.canvas = Canvas((-1.4, -1.15), (columns + 0.6, rows + 0.15), unit, PAPER)
+
+    def paint(self) -> Image.Image:
+        for row in range(self.cell.rows):
+            self._shelf(row)
+            self._exit(row)
+        self._teams()
+        tips = self._tips()
+        self._robots(tips)
+        self._votes()
+        for robot, tip in zip(self.world.robots, tips, strict=True):
+            self._item(robot.item, tip)
+        self._team_names()
+        self._caption()
+        self._legend()
+        return self.canvas.picture()
+
+    def _spot(self, point: Point) -> Spot:
+        return point.x / self.cell.spacing, point.y / self.cell.spacing
+
+    def _base(self, robot: int) -> Spot:
+        return self._spot(self.cell.stations[robot].base)
+
+    def _tips(self) -> list[Spot]:
+        """In the rules a tip jumps when its activity ends. Here it glides during the approach."""
+        tips = [self._spot(arm.tip) for arm in self.world.arms]
+        for activity in self.view.running():
+            elapsed = self.world.t - (activity.end - activity.duration)
+            progress = min(1.0, elapsed / max(1, activity.approach))
+            for move in moves(activity):
+                tips[move.robot] = between(tips[move.robot], self._spot(move.target), progress)
+        return tips
+
+    def _shelf(self, row: int) -> None:
+        stock = {
+            self.view.token(token): self.world.stock[k]
+            for token, facts in enumerate(self.cell.tokens)
+            for k in range(facts.first_bin, facts.first_bin + facts.bin_count)
+            if self.cell.bins[k].shelf == row
+        }
+        self.canvas.tile((-0.88, row), 0.8, 0.8, FURNITURE, 0.08)
+        lines = [f"{name[:4]}: {count}" for name, count in stock.items()][:4]
+        for k, line in enumerate(lines):
+            self.canvas.text((-0.95, row + 0.19 * (k - (len(lines) - 1) / 2)), line, 0.18, FADED)
+
+    def _exit(self, row: int) -> None:
+        last = (row + 1) * self.cell.columns - 1
+        active = any(a.kind == DELIVERY and members(a) == [last] for a in self.view.running())
+        self.canvas.tile(
+            (self.cell.columns, row), 0.8, 0.8, DELIVERING if active else FURNITURE, 0.08
+        )
+        self.canvas.text((self.cell.columns, row - 0.27), "out", 0.17, FADED)
+
+    def _teams(self) -> None:
+        for team in self.view.running():
+            if team.kind == OPERATION:
+                self._outline(members(team), _tint(team.item.product))
+
+    def _outline(self, team: list[int], fill: Colour) -> None:
+        centre = self._centre(team)
+        for member in team:
+            self.canvas.tile(self._base(member), 0.86, 0.86, fill, 0.2)
+        for member in team:
+            self.canvas.line(self._base(member), centre, fill[:3], 0.03)
+
+    def _centre(self, team: list[int]) -> Spot:
+        xs, ys = zip(*map(self._base, team), strict=True)
+        return fmean(xs), fmean(ys)
+
+    def _robots(self, tips: list[Spot]) -> None:
+        """Resting arms go first, so that they hide nothing."""
+        robots = self.world.robots
+        active = [robot.task != FREE or robot.item.token != NONE for robot in robots]
+        for index in sorted(range(len(robots)), key=active.__getitem__):
+            colour = INK if robots[index].task != FREE else FADED if active[index] else RESTING
+            self.canvas.line(
+                self._base(index), tips[index], colour, 0.07 if active[index] else 0.04
+            )
+            self.canvas.disc(self._base(index), 0.15, colour)
+
+    def _votes(self) -> None:
+        for proposal in self.view.proposals():
+            team, voters = self.view.team(proposal), self.view.voters(proposal)
+            if not voters:
+                continue
+            centre, colour = self._centre(team), _colour(proposal.product)
+            for member in team:
+                self.canvas.dots(self._base(member), centre, colour, 0.045)
+            for voter in voters:
+                self.canvas.ring(self._base(voter), 0.27, colour, 0.05)
+            self._tag(self._above(team), f"{len(voters)}/{len(team)} votes", colour)
+
+    def _item(self, item: Item, tip: Spot) -> None:
+        if item.token != NONE:
+            name = self.view.token(item.token)[:6]
+            width = max(0.32, self.canvas.text_width(name, 0.18) + 0.14)
+            self.canvas.tile(tip, width + 0.05, 0.35, WHITE, 0.1)
+            self.canvas.tile(tip, width, 0.3, _colour(item.product), 0.08)
+            self.canvas.text(tip, name, 0.18, WHITE)
+
+    def _above(self, team: list[int]) -> Spot:
+        return self._centre(team)[0], min(self._base(member)[1] for member in team) - 0.43
+
+    def _team_names(self) -> None:
+        for team in self.view.running():
+            if team.kind == OPERATION:
+                name = self.view.operation(team.operation)[:24]
+                self._tag(self._above(members(team)), name, _colour(team.item.product))
+
+    def _tag(self, spot: Spot, text: str, colour: Colour) -> None:
+        self.canvas.tile(spot, self.canvas.text_width(text, 0.17) + 0.12, 0.22, WHITE, 0.06)
+        self.canvas.text(spot, text, 0.17, colour)
+
+    def _caption(self) -> None:
+        info = self.world.info
+        figures = (f"tick {info.t}", f"in progress {info.wip}", f"delivered {info.delivered}")
+        for x, text in zip((-1.28, 0.5, 2.7), figures, strict=True):
+            self.canvas.text((x, -0.85), text, 0.26, INK, "lm")
+
+    def _legend(self) -> None:
+        canvas, y, colour = self.canvas, self.cell.rows - 0.17, PRODUCT_COLOURS[0]
+        xs = [-1.12 + 1.1 * k for k in range(6)]
+        for x, shade in zip(xs, (RESTING, FADED, INK), strict=False):
+            canvas.disc((x, y), 0.1, shade)
+        canvas.tile((xs[3] + 0.1, y), 0.22, 0.2, colour, 0.05)
+        canvas.ring((xs[4] + 0.1, y), 0.13, colour, 0.04)
+        canvas.tile((xs[5] + 0.1, y), 0.28, 0.28, _tint(0), 0.07)
+        for k, word in enumerate(("free", "holding", "busy", "item", "vote", "team")):
+            canvas.text((xs[k] + (0.18 if k < 3 else 0.3), y), word, 0.18, FADED, "lm")
