@@ -1,0 +1,1 @@
+"""The rule-based controllers of the AssemblyGrid paper, compiled."""

@@ -1,0 +1,94 @@
+"""Reference controllers and users' functions, in the one form that evaluation needs."""
+
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from assembly_suite.errors import InputError, suggest
+from assemblygrid.batch.loops import Floats, Masks
+from assemblygrid.batch.worlds import Batch, as_actions, refuse_out_of_range
+from baselines.controllers.reference import REFERENCES, BatchController
+
+PolicyFunction = Callable[[Floats, Masks], ArrayLike]
+Seeds = Sequence[Sequence[int]]  # one for each world
+Actor = Callable[[], ArrayLike]  # the joint action of each world, for the batch as it stands
+
+CONTROLLER_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Policy:
+    name: str
+    bind: Callable[[Batch, Seeds], Actor]
+    episodes_at_once: int
+    execution_information: str  # these two in the words of the authors' result records
+    training_information: str
+    pick_order: str | None = None
+
+
+def find_policy(policy: str | PolicyFunction | Policy) -> Policy:
+    """Resolve a controller's name, a function, or a function's name as `module:function`."""
+    if isinstance(policy, Policy):
+        return policy
+    if callable(policy):
+        return _from_function(getattr(policy, "__name__", type(policy).__name__), policy)
+    if isinstance(policy, str) and ":" in policy:
+        return _from_function(policy, _import_function(policy))
+    if not isinstance(policy, str) or policy not in REFERENCES:
+        raise InputError(
+            f"Unknown policy {policy!r}. {suggest(policy, REFERENCES)} "
+            "Name your own as module:function."
+        )
+    reference = REFERENCES[policy]
+    bind = partial(BatchController, reference)
+    return Policy(
+        policy,
+        bind,
+        CONTROLLER_BATCH,
+        reference.information,
+        "not_applicable",
+        reference.pick_order,
+    )
+
+
+def _from_function(name: str, function: PolicyFunction) -> Policy:
+    def act(batch: Batch) -> ArrayLike:
+        observations, masks = batch.observe()
+        answer = function(observations[0], masks[0])
+        try:
+            actions = as_actions(answer, (batch.robot_count,))
+            refuse_out_of_range(actions)
+        except InputError as error:
+            raise InputError(f"The policy {name} returned a bad joint action. {error}") from None
+        return actions[np.newaxis]
+
+    # One episode at a time, as the function may remember. It is shown every robot's observation,
+    # and how it was trained is unknown, so its records make the weakest claims.
+    return Policy(name, lambda batch, _: partial(act, batch), 1, "global", "global")
+
+
+def _import_function(target: str) -> PolicyFunction:
+    module_name, _, attribute = target.partition(":")
+    if not all(part.isidentifier() for part in (*module_name.split("."), *attribute.split("."))):
+        raise InputError(f"{target!r} is not module:function. For my/rule.py write my.rule:act.")
+    if str(Path.cwd()) not in sys.path:  # a console command, unlike python -m, leaves it out
+        sys.path.insert(0, str(Path.cwd()))
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        if not f"{module_name}.".startswith(f"{error.name}."):
+            raise  # the module is there, and one of its own imports failed
+        raise InputError(f"No module {module_name!r} is installed or in this folder.") from None
+    function: Any = module
+    for name in attribute.split("."):
+        function = getattr(function, name, None)
+    if not callable(function):
+        raise InputError(f"The module {module_name} has no function {attribute!r}.")
+    return cast(PolicyFunction, function)
