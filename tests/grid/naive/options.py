@@ -1,0 +1,141 @@
+"""What the robots may do in a state: pick options, candidates and masks."""
+
+from tests.grid.naive.activities import plan_operation, plan_pick, within_reach
+
+IDLE, DELIVER, PICK, SEND, RECEIVE, VOTE, ACTION_COUNT = 0, 1, 2, 34, 42, 50, 114
+PICK_SLOTS, OPERATION_SLOTS = 32, 64
+
+
+class TooManyOptionsError(Exception):
+    pass
+
+
+class Options:
+    """The lists of one state. They stay as they are while the tick changes the cell."""
+
+    def __init__(self, cell):
+        self.logically_ready = logically_ready(cell)
+        staffed = [
+            plan_operation(cell, product, operation, roles)
+            for product, operation in self.logically_ready
+            if operation.id not in product.closed
+            for roles in teams(cell, product, operation)
+        ]
+        self.candidates = {each.key: each for each in staffed if within_reach(cell, each)}
+        self.geometry_rejections = len(staffed) - len(self.candidates)
+        self.picks, self.operations, self.legal = {}, {}, {}
+        for robot in cell.layout.robots:
+            picks = self.picks[robot] = pick_options(cell, robot)
+            operations = self.operations[robot] = operation_options(cell, robot, self.candidates)
+            if len(picks) > PICK_SLOTS or len(operations) > OPERATION_SLOTS:
+                raise TooManyOptionsError(robot)
+            self.legal[robot] = sorted([IDLE, *legal_actions(cell, robot, picks, operations)])
+
+
+def pick_options(cell, robot):
+    if not cell.is_free(robot) or robot in cell.held or robot in cell.votes:
+        return []
+    picks = [
+        plan_pick(cell, robot, product, token)
+        for product in cell.undelivered()
+        for token, shelf in product.source_shelf.items()
+        if token not in product.claimed and (robot, shelf) in cell.access
+        if cell.stock[shelf, token] > 0
+    ]
+    return sorted(picks, key=lambda pick: (priority(cell, pick.product), pick.key))
+
+
+def priority(cell, product):
+    match cell.pick_order:
+        case "fifo":
+            return product.release_tick
+        case "edd":
+            return product.due_tick
+        case "spt":
+            return product.remaining_work()
+        case "critical_ratio":
+            return (product.due_tick - cell.t) / max(1, product.remaining_work())
+        case "bottleneck_first":
+            loads = [each.kappa * product.recipe.tail(each.id) for each in product.incomplete()]
+            return -max(loads) if loads else 999
+        case "queue_balancing":
+            wanted = product.source_shelf.keys() - product.picked
+            stocks = [cell.stock[product.source_shelf[token], token] for token in wanted]
+            return min(stocks, default=10**9)
+
+
+def logically_ready(cell):
+    return [
+        (product, operation)
+        for product in cell.undelivered()
+        for operation in product.incomplete()
+        if operation.id not in product.running
+        and all(product.complete.intersection(group) for group in operation.needs)
+        and all(cell.holder(product, token) for token in operation.inputs)
+    ]
+
+
+def teams(cell, product, operation):
+    """Every team that could do an operation, reach aside, as the role of each member."""
+    holders = {cell.holder(product, token) for token in operation.inputs}
+    for team in cell.layout.cliques:
+        if not (operation.kappa <= len(team) <= operation.kappa_max and holders.issubset(team)):
+            continue
+        if any(robot in cell.held for robot in set(team) - holders):
+            continue
+        roles = assign_roles(cell, product, operation, team)
+        if roles and all(map(cell.is_free, team)) and equipped(cell, product, operation, roles):
+            yield roles
+
+
+def assign_roles(cell, product, operation, team):
+    roles = {cell.holder(product, token): role for role, token in operation.role_inputs.items()}
+    others = [robot for robot in team if robot not in roles]
+    other_roles = [role for role in operation.roles if role not in operation.role_inputs]
+    if len(roles) < len(operation.role_inputs) or len(other_roles) < len(others):
+        return None
+    return roles | dict(zip(others, other_roles, strict=False))
+
+
+def equipped(cell, product, operation, roles):
+    tools = {tool for role in roles.values() for tool in operation.role_tools.get(role, ())}
+    bearers = len(operation.role_inputs)
+    load = product.mass / bearers if bearers else 0
+    return tools.issubset(cell.layout.model.tools) and can_bear(cell, load)
+
+
+def can_bear(cell, mass):
+    return mass <= cell.layout.model.payload + 1e-9
+
+
+def shown_support(cell, candidate):
+    support = len(cell.voters(candidate.key)) / len(candidate.members)
+    return support if cell.config.proposal_support_visible else 0
+
+
+def operation_options(cell, robot, candidates):
+    own = [candidate for candidate in candidates.values() if robot in candidate.members]
+    return sorted(own, key=lambda candidate: (-shown_support(cell, candidate), candidate.key))
+
+
+def legal_actions(cell, robot, picks, operations):
+    """All but idling."""
+    if not cell.is_free(robot):
+        return []
+    votes = {VOTE + slot: candidate.key for slot, candidate in enumerate(operations)}
+    if robot in cell.votes:
+        locked = cell.t < cell.lock_expiry[robot]
+        return [action for action, key in votes.items() if key == cell.votes[robot] or not locked]
+    usable = [direction for direction in range(8) if cell.layout.usable(robot, direction)]
+    if robot not in cell.held:
+        return [*votes, *range(PICK, PICK + len(picks)), *(RECEIVE + d for d in usable)]
+    return [*votes, *(SEND + d for d in usable), *([DELIVER] if can_deliver(cell, robot) else [])]
+
+
+def can_deliver(cell, robot):
+    product, token = cell.held[robot]
+    return (
+        token == product.recipe.final_token
+        and robot[1] == cell.config.N - 1
+        and cell.layout.reaches(robot, cell.layout.delivery_point(robot))
+    )
