@@ -30,7 +30,7 @@ def read_document(path: FilePath) -> Any:
         if Path(path).suffix.lower() == ".json":
             return json.loads(content, object_pairs_hook=_json_object)
         return yaml.load(content, _PlainLoader)
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
+    except Exception as error:  # on a wrongly tagged value PyYAML raises whatever comes up
         raise InputError(f"{path}: {_describe(error)}") from None
 
 
@@ -43,7 +43,9 @@ def _describe(error: Exception) -> str:
         return f"line {error.problem_mark.line + 1}: not valid YAML: {error.problem}."
     if isinstance(error, RecursionError):
         return "is nested too deeply."
-    return str(error)
+    if isinstance(error, InputError):
+        return str(error)
+    return f"not valid YAML or JSON: a value cannot be read ({error})."
 
 
 def _refuse_repeats(keys: Iterable[Hashable]) -> None:
@@ -73,7 +75,6 @@ for _tag, _pattern in {
     "bool": r"true|True|TRUE|false|False|FALSE",
     "int": r"[-+]?\d[\d_]*",
     "float": r"[-+]?(\d[\d_]*\.?\d*|\.\d+)([eE][-+]?\d+)?",
-    "merge": r"<<",
 }.items():
     _PlainLoader.add_implicit_resolver(
         f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None

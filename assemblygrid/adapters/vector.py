@@ -80,7 +80,8 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
         return observations, self._info(masks)
 
     def _one_each(self, what: str, values: Any) -> list[Any]:
-        if not isinstance(values, Sequence | np.ndarray) or np.shape(values) != (self.num_envs,):
+        listed = isinstance(values, Sequence) or np.ndim(values) == 1
+        if not listed or len(values) != self.num_envs:
             raise InputError(
                 f"{what} must be a list with an entry for each of {self.num_envs} envs."
             )
@@ -95,9 +96,9 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
     def _chosen(self, reset_mask: Any) -> Integers:
         if reset_mask is None:
             return self.batch.everyone
-        chosen = np.array(self._one_each("reset_mask", reset_mask))
-        if chosen.dtype != bool:
-            raise InputError(f"reset_mask must hold booleans, not {chosen.dtype}.")
+        chosen = self._one_each("reset_mask", reset_mask)
+        if not all(isinstance(flag, bool | np.bool_) for flag in chosen):
+            raise InputError("reset_mask must hold booleans.")
         return np.flatnonzero(chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Floats, NDArray[Any], Flags, Flags, dict[str, Any]]:
