@@ -13,6 +13,8 @@ import yaml
 from assembly_suite.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
+_YAML_HINT = "Look there and just above for tabs, non-breaking spaces and indentation."
+_JSON_HINT = "JSON has no comments or trailing commas; a .yaml file may."
 
 FilePath = str | os.PathLike[str]
 
@@ -38,9 +40,11 @@ def _describe(error: Exception) -> str:
     if isinstance(error, UnicodeDecodeError | yaml.reader.ReaderError):
         return "is not UTF-8 text. Save it as UTF-8."
     if isinstance(error, json.JSONDecodeError):
-        return f"line {error.lineno}: not valid JSON: {error.msg}."
+        text = error.doc.split("\n")[error.lineno - 1].strip()[:40]
+        return f"line {error.lineno}: not valid JSON at {text!r}: {error.msg}. {_JSON_HINT}"
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-        return f"line {error.problem_mark.line + 1}: not valid YAML: {error.problem}."
+        line = error.problem_mark.line + 1
+        return f"line {line}: not valid YAML: {error.problem}. {_YAML_HINT}"
     if isinstance(error, RecursionError):
         return "is nested too deeply."
     if isinstance(error, InputError):

@@ -47,12 +47,26 @@ class Robot(Struct):
     lock_expiry: int
 
 
+class Travel(Struct):
+    """What it takes to bring an arm's tip from where it is to `target`."""
+
+    known: bool
+    in_reach: bool
+    target: Point
+    bearing: float
+    extension: float
+    margin: float
+    path: float
+    ticks: int
+
+
 class Arm(Struct):
     """The part of a robot that only activities touch."""
 
     tip: Point
     bearing: float
     extension: float
+    considered: Travel
     first_vote_at: int  # the tick in which it last went from no vote to one
     operations_joined: int
 

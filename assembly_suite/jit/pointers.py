@@ -20,7 +20,7 @@ from numba.extending import (
 )
 from numpy.typing import NDArray
 
-from assembly_suite.jit.structs import Arena, Struct
+from assembly_suite.jit.structs import Arena, Struct, record_dtype
 
 A = TypeVar("A", bound=Arena)
 S = TypeVar("S", bound=Struct)
@@ -109,7 +109,7 @@ def _compile_as_address(function: Callable[..., Any], record: Any) -> None:
 
 def _numba_type(arena: type[Arena]) -> Any:
     """The arena's header as a record whose pools are attributes too."""
-    header = numba.from_dtype(np.dtype(arena.header, align=True))
+    header = numba.from_dtype(record_dtype(arena.header))
     arena_type = type(arena.__name__, (types.Record,), {})
     register_model(arena_type)(models.RecordModel)
     pools = {

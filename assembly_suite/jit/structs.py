@@ -59,8 +59,27 @@ class Record(np.void):  # type: ignore[misc]
         self[name] = value
 
 
-def _record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
-    return np.dtype((Record, np.dtype(fields, align=True)))
+def record_dtype(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
+    """A C-aligned struct whose values are `Record`s."""
+    loose = np.dtype(fields)
+    aligned = _plain(loose)
+    assert aligned.fields is not None
+    layout: Any = {
+        "names": loose.names,
+        "formats": [loose[name] for name in aligned.fields],
+        "offsets": [field[1] for field in aligned.fields.values()],
+        "itemsize": aligned.itemsize,
+    }
+    return np.dtype((Record, np.dtype(layout, align=True)))
+
+
+def _plain(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """`dtype` aligned and without `Record`, since NumPy aligns a nested `Record` to one byte."""
+    if dtype.subdtype:
+        return np.dtype((_plain(dtype.base), dtype.shape))
+    if dtype.names is None:
+        return dtype
+    return np.dtype([(name, _plain(dtype[name])) for name in dtype.names], align=True)
 
 
 def _dtype(annotation: Any) -> np.dtype[Any]:
@@ -83,7 +102,7 @@ class Struct:
     dtype: ClassVar[np.dtype[Any]]
 
     def __init_subclass__(cls) -> None:
-        cls.dtype = _record([(name, _dtype(hint)) for name, hint in _annotations(cls).items()])
+        cls.dtype = record_dtype([(name, _dtype(hint)) for name, hint in _annotations(cls).items()])
 
 
 class Arena:
@@ -114,7 +133,7 @@ class Arena:
             (name, element, np.atleast_1d(shapes[name]).tolist())
             for name, (element, _) in cls.pools.items()
         ]
-        return _record(cls.header + pools)
+        return record_dtype(cls.header + pools)
 
     @classmethod
     def allocate(cls, count: int, layout: np.dtype[Any]) -> NDArray[Any]:

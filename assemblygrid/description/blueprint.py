@@ -2,7 +2,8 @@
 
 import functools
 import os
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,6 +53,8 @@ def describe(
     except InputError as error:
         origin = config if isinstance(config, str | os.PathLike) else "config"
         raise InputError(f"{origin}: recipe_ids: {error}") from None
+    for remark in _idle_names(settings, chosen):
+        warnings.warn(remark, stacklevel=1)
     return Blueprint(settings, chosen, scenario)
 
 
@@ -73,3 +76,16 @@ def _check_fit(recipe: Recipe, config: Config) -> None:
             )
         if operation.predecessor_any_inclusive and not config.allow_inclusive_or_extension:
             raise InputError(f"{name} has predecessor_any_inclusive, which is not supported.")
+
+
+def _idle_names(config: Config, recipes: Iterable[Recipe]) -> Iterator[str]:
+    """The authors let these pass, but they are most likely misspelt."""
+    steps = [step for recipe in recipes for step in recipe.operations]
+    used = {name for step in steps for name in step.resources}
+    for name in config.resource_capacities:
+        if name not in used and not name.startswith("shelf:"):
+            yield f"resource_capacities has {name!r}, which no operation uses."
+    for step in steps:
+        for role in step.role_tools:
+            if role not in (*step.role_inputs, *step.other_roles):
+                yield f"role_tools of {step.id!r} has {role!r}, which is not one of its roles."

@@ -4,7 +4,7 @@ import math
 
 from assembly_suite.jit import copy_into, kernel
 from assemblygrid.rules.geometry import distance, length
-from assemblygrid.state import Activity, Move, World
+from assemblygrid.state import Activity, Move, Travel, World
 from assemblygrid.tables.cell import Cell, Model, Point
 
 TOLERANCE = 1e-9  # on reach and on payload
@@ -43,15 +43,6 @@ def midpoint(cell: Cell, robot: int, other: int) -> tuple[float, float]:
 
 
 @kernel
-def _pose(base: Point, tip: Point, reach: float) -> tuple[float, float, float]:
-    """The bearing and extension of an arm, and the distance from its base to its tip."""
-    dx, dy = tip.x - base.x, tip.y - base.y
-    radius = length(dx, dy)
-    bearing = math.atan2(dy, dx) if abs(dx) + abs(dy) > 1e-12 else 0.0
-    return bearing, min(math.pi, (radius / reach) * (math.pi / 2)), radius
-
-
-@kernel
 def sweep(cell: Cell, world: World, plan: Activity) -> None:
     """Given the members and their targets, work out the room that `plan` occupies."""
     box = plan.box
@@ -69,18 +60,25 @@ def sweep(cell: Cell, world: World, plan: Activity) -> None:
 
 
 @kernel
-def _add_travel(cell: Cell, world: World, plan: Activity, move: Move) -> bool:
-    model, arm = model_of(cell, world, move.robot), world.arms[move.robot]
-    bearing, extension, radius = _pose(cell.stations[move.robot].base, move.target, model.reach)
-    path = distance(arm.tip, move.target)
+def _travel_to(cell: Cell, world: World, robot: int, target: Point) -> Travel:
+    """A robot has the same target in most of its candidates, so the last answer is kept."""
+    arm = world.arms[robot]
+    travel = arm.considered
+    if travel.known and travel.target.x == target.x and travel.target.y == target.y:
+        return travel
+    model, base = model_of(cell, world, robot), cell.stations[robot].base
+    dx, dy = target.x - base.x, target.y - base.y
+    radius = length(dx, dy)
+    travel.known = True
+    copy_into(travel.target, target)
+    travel.in_reach, travel.margin = radius <= model.reach + TOLERANCE, model.reach - radius
+    travel.bearing = math.atan2(dy, dx) if abs(dx) + abs(dy) > 1e-12 else 0.0
+    travel.extension = min(math.pi, (radius / model.reach) * (math.pi / 2))
+    travel.path = distance(arm.tip, target)
     # The turn is not wrapped to ±π, so an arm goes the long way round from north-west to west.
-    turn = max(abs(bearing - arm.bearing), abs(extension - arm.extension))
-    if cell.motion_planning:
-        travel = math.ceil(max(path / model.speed, turn / model.joint_speed))
-        plan.approach = max(plan.approach, travel)
-    plan.path_length += path
-    plan.reach_margin = min(plan.reach_margin, model.reach - radius)
-    return radius <= model.reach + TOLERANCE
+    turn = max(abs(travel.bearing - arm.bearing), abs(travel.extension - arm.extension))
+    travel.ticks = math.ceil(max(travel.path / model.speed, turn / model.joint_speed))
+    return travel
 
 
 @kernel
@@ -88,8 +86,12 @@ def time_activity(cell: Cell, world: World, plan: Activity, process_ticks: int) 
     """Work out the duration, path length and reach margin. False if a target is out of reach."""
     plan.approach, plan.path_length, plan.reach_margin = 0, 0.0, math.inf
     for k in range(plan.size):
-        if not _add_travel(cell, world, plan, plan.moves[k]):
+        travel = _travel_to(cell, world, plan.moves[k].robot, plan.moves[k].target)
+        if not travel.in_reach:
             return False
+        plan.approach = max(plan.approach, travel.ticks if cell.motion_planning else 0)
+        plan.path_length += travel.path
+        plan.reach_margin = min(plan.reach_margin, travel.margin)
     plan.retreat = math.ceil(plan.approach * cell.retreat_fraction)
     plan.duration = plan.approach + max(1, process_ticks) + plan.retreat
     return True
@@ -98,6 +100,6 @@ def time_activity(cell: Cell, world: World, plan: Activity, process_ticks: int) 
 @kernel
 def finish_move(cell: Cell, world: World, move: Move) -> None:
     """Leave the tip at its target. The retreat costs time, but moves nothing."""
-    arm, reach = world.arms[move.robot], model_of(cell, world, move.robot).reach
+    arm, travel = world.arms[move.robot], _travel_to(cell, world, move.robot, move.target)
     copy_into(arm.tip, move.target)
-    arm.bearing, arm.extension, _ = _pose(cell.stations[move.robot].base, move.target, reach)
+    arm.bearing, arm.extension, travel.known = travel.bearing, travel.extension, False
