@@ -1,5 +1,7 @@
 """Hypothesis strategies for recipes and cells, and a player that keeps them busy."""
 
+import warnings
+
 import gymnasium as gym
 import numpy as np
 from hypothesis import strategies as st
@@ -136,7 +138,10 @@ seeds = st.integers(0, 2**32)
 
 
 def make_custom(**keywords):
-    return gym.make("AssemblyGrid-Custom-v1", **keywords).unwrapped
+    with warnings.catch_warnings():
+        # Generated settings and recipes are drawn apart, so they may name what the other lacks.
+        warnings.filterwarnings("ignore", "(resource_capacities|role_tools) ")
+        return gym.make("AssemblyGrid-Custom-v1", **keywords).unwrapped
 
 
 def mixed_player(env, seed):

@@ -1,0 +1,109 @@
+"""The kernel cache, tried on a small package in fresh processes."""
+
+import pytest
+
+from assembly_suite.jit import Arena, Array, Int16, Struct
+from tests.processes import run_python
+
+FILES = {
+    "__init__.py": "",
+    "numbers.py": "STEP = 1\n",
+    "callee.py": """
+from assembly_suite.jit import kernel
+from toy.numbers import STEP
+
+@kernel
+def grow(value):
+    return value + STEP
+""",
+    "caller.py": """
+from assembly_suite.jit import Arena, Array, Table, entry_point, memory_of, opener
+from toy import callee
+
+class Box(Arena):
+    head: int
+    cells: Table[int]
+    tail: Array[int]
+
+open_box = opener(Box)
+
+@entry_point
+def read(memory, column):
+    return callee.grow(open_box(memory, 0).cells[1, column])
+
+def main(column=2):
+    print(read(memory_of(Box.pack(cells=[[1, 2, 3], [4, 5, 10]], tail=[7])), column))
+""",
+}
+PROGRAM = "import numba\nfrom toy.caller import main\nmain()"
+
+
+@pytest.fixture
+def toy(tmp_path):
+    (tmp_path / "toy").mkdir()
+    for name, text in FILES.items():
+        (tmp_path / "toy" / name).write_text(text)
+    return tmp_path / "toy"
+
+
+def start(toy, program=PROGRAM, **environment):
+    """What the program printed, and whether it said that it was compiling."""
+    settings = {"NUMBA_CACHE_DIR": "", "NUMBA_DISABLE_JIT": 0, "PYTHONDONTWRITEBYTECODE": 1}
+    result = run_python("-c", program, cwd=toy.parent, **settings | environment)
+    return result.stdout.strip(), "Compiling the kernels of toy" in result.stderr
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_the_cache_is_used_until_any_imported_source_changes(toy):
+    assert [start(toy), start(toy)] == [("11", True), ("11", False)]
+    edit(toy / "callee.py", "+", "-")
+    assert start(toy) == ("9", True)
+    edit(toy / "numbers.py", "1", "4")
+    assert start(toy) == ("6", True)
+    assert len(list(toy.rglob("*.nbc"))) == 1  # outdated code is cleared away
+
+
+def test_an_edit_after_import_does_not_poison_the_cache(toy):
+    editing = "from toy.caller import main\nopen('toy/numbers.py', 'w').write('STEP = 5')\nmain()"
+    assert [start(toy, editing)[0], start(toy)[0]] == ["11", "15"]
+
+
+@pytest.mark.parametrize("pattern", ["*.nbc", "*.nbi"])
+def test_a_damaged_cache_is_rebuilt(toy, pattern):
+    start(toy)
+    (file,) = toy.rglob(pattern)
+    file.write_bytes(file.read_bytes()[:40])
+    assert [start(toy), start(toy)] == [("11", True), ("11", False)]
+
+
+def test_it_runs_with_nowhere_to_write(toy):
+    blocker = toy / "__pycache__"
+    blocker.write_text("")  # a file in a folder's place stops even root
+    for _ in range(2):
+        assert start(toy, HOME=blocker, XDG_CACHE_HOME=blocker) == ("11", True)
+
+
+def test_bounds_checks_have_their_own_cache_and_cover_pools(toy):
+    overrun = "from toy.caller import main\ntry: main(3)\nexcept IndexError: print('caught')"
+    assert start(toy, overrun, NUMBA_BOUNDSCHECK=0)[0] == "8"
+    assert start(toy, overrun, NUMBA_BOUNDSCHECK=1)[0] == "caught"
+
+
+def test_nested_structs_and_pools_are_aligned():
+    class Inner(Struct):
+        value: float
+
+    class Outer(Struct):
+        flag: bool
+        inner: Inner
+
+    class Box(Arena):
+        odd: Array[Int16]
+        outers: Array[Outer]
+        flags: Array[bool]
+
+    boxes = Box.allocate(2, Box.layout(odd=3, outers=3, flags=1))
+    assert boxes["outers"]["inner"]["value"].flags.aligned
