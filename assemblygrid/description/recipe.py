@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property
+from itertools import permutations
 from typing import Annotated, Literal, Self
 
 import networkx as nx
@@ -140,10 +141,13 @@ class Recipe(Description):
         return self
 
 
-def _refuse_repeats(what: str, names: Iterable[str]) -> None:
+def _refuse_repeats(what: str, names: Collection[str]) -> None:
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
         raise InputError(f"the {what} {name!r} is used {count} times. Give each its own name.")
+    for short, long in permutations(names, 2):
+        if long.startswith(f"{short}:"):  # a colon ends a name in the keys that order the slots
+            raise InputError(f"the {what} {long!r} can be taken for {short!r}. Drop the colon.")
 
 
 def _require_all(user: Operation, what: str, names: Iterable[str], known: Collection[str]) -> None:

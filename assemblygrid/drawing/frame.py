@@ -60,9 +60,9 @@ class _Painter:
         tips = self._tips()
         self._robots(tips)
         self._votes()
+        self._team_names()
         for robot, tip in zip(self.world.robots, tips, strict=True):
             self._item(robot.item, tip)
-        self._team_names()
         self._caption()
         self._legend()
         return self.canvas.picture()
@@ -91,9 +91,9 @@ class _Painter:
             if self.cell.bins[k].shelf == row
         }
         self.canvas.tile((-0.88, row), 0.8, 0.8, FURNITURE, 0.08)
-        lines = [f"{name[:4]}: {count}" for name, count in stock.items()][:4]
+        lines = [f"{name[:5]}: {count}" for name, count in stock.items()][:4]
         for k, line in enumerate(lines):
-            self.canvas.text((-0.95, row + 0.19 * (k - (len(lines) - 1) / 2)), line, 0.18, FADED)
+            self.canvas.text((-0.92, row + 0.19 * (k - (len(lines) - 1) / 2)), line, 0.17, FADED)
 
     def _exit(self, row: int) -> None:
         last = (row + 1) * self.cell.columns - 1
@@ -131,16 +131,23 @@ class _Painter:
             self.canvas.disc(self._base(index), 0.15, colour)
 
     def _votes(self) -> None:
-        for proposal in self.view.proposals():
-            team, voters = self.view.team(proposal), self.view.voters(proposal)
-            if not voters:
-                continue
-            centre, colour = self._centre(team), _colour(proposal.product)
-            for member in team:
-                self.canvas.dots(self._base(member), centre, colour, 0.045)
-            for voter in voters:
-                self.canvas.ring(self._base(voter), 0.27, colour, 0.05)
-            self._tag(self._above(team), f"{len(voters)}/{len(team)} votes", colour)
+        """Dots join a proposed team. Each voter is ringed, and shows its team's votes so far."""
+        backed = [(each, self.view.voters(each)) for each in self.view.proposals()]
+        for proposal, voters in backed:
+            team = self.view.team(proposal)
+            for member in team if voters else ():
+                self.canvas.dots(
+                    self._base(member), self._centre(team), _colour(proposal.product), 0.045
+                )
+        for proposal, voters in backed:
+            colour, count = (
+                _colour(proposal.product),
+                f"{len(voters)}/{len(self.view.team(proposal))}",
+            )
+            for base in map(self._base, voters):
+                self.canvas.disc(base, 0.25, WHITE)
+                self.canvas.ring(base, 0.25, colour, 0.05)
+                self.canvas.text(base, count, 0.19, colour)
 
     def _item(self, item: Item, tip: Spot) -> None:
         if item.token != NONE:

@@ -17,14 +17,17 @@ def is_available(
     """Whether the members are free, and hold the operation's inputs and nothing else."""
     missing = operation.input_bits
     for k in range(team.size):
-        robot = world.robots[team.members[k]]
+        member = team.members[k]
+        robot, item = world.robots[member], world.robots[member].item
         if robot.task != FREE:
             return False
-        if robot.item.token != NONE:
-            bit = cell.tokens[robot.item.token].bit
-            if robot.item.product != product.id or not missing & bit:
+        if item.token != NONE:
+            token = cell.tokens[item.token]
+            if item.product != product.id or not missing & token.bit:
                 return False
-            missing &= ~bit
+            if world.holders[item.slot, token.place] != member:  # a second copy waits its turn
+                return False
+            missing &= ~token.bit
     return missing == 0
 
 

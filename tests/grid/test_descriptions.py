@@ -38,6 +38,7 @@ LOOP = [operation("a", "A", "P", predecessors=["b"]), operation("b", "P", predec
         (recipe(END | {"roles": ["a", "b"]}), "roles has 2 names for a team of up to 1"),
         (recipe(END | {"productive_weight": float("nan")}), "finite number"),
         (recipe(END, raw="AA"), "the raw token 'A' is used 2 times"),
+        (recipe(END, operation("end:2")), "'end:2' can be taken for 'end'"),
         (recipe(END, END), "the operation id 'end' is used 2 times"),
         (recipe(END | {"predecessors": ["ned"]}), "predecessor of operation 'end': 'ned'"),
         (recipe(END | {"predecessor_any": [[]]}), "predecessor_any[0]: List should have at least"),

@@ -219,6 +219,15 @@ def test_a_left_over_item_outlives_its_product_and_joins_no_other():
     InvariantChecker(stage.env).check()
 
 
+@pytest.mark.parametrize("inputs", ["AP", "PA"])
+def test_of_two_copies_of_a_token_the_later_in_robot_order_is_used(inputs):
+    steps = [operation("b", "B", "P"), operation("c", "C", "P"), operation("end", inputs, kappa=2)]
+    stage = Stage(recipe(*steps, raw="ABC"), M=3, N=1, max_wip=1)
+    stage.give(0, "B").give(1, "A").give(2, "C").step({0: FIRST_VOTE, 2: FIRST_VOTE})
+    stage.finish()
+    assert stage.options(1) == ["op:0:end:1,0;2,0"]
+
+
 def test_a_masked_action_is_a_counted_no_op():
     stage, idle = Stage(M=2, N=2), Stage(M=2, N=2)
     observations, *_, info = stage.step({0: DELIVER, 3: 113})
