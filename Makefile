@@ -18,7 +18,7 @@ lint: .venv/has-dev
 	$(BIN)/lint-imports
 
 bench: .venv/has-bench
-	$(BIN)/python benchmarks/grid_speed.py
+	$(BIN)/python benchmarks/grid_speed.py --json benchmarks/grid_speed.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
