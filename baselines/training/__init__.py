@@ -1,0 +1,1 @@
+"""IPPO, MAPPO and QMIX. Only `job`, `settings` and `result` can be imported without torch."""

@@ -1,0 +1,59 @@
+"""Every setting of the trainers, with its default."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from assembly_suite.validation import Description, Real, Whole
+
+Fraction = Annotated[Real, Field(ge=0, le=1)]
+Positive = Annotated[Real, Field(gt=0, le=10**4)]
+Count = Annotated[Whole, Field(ge=1, le=4096)]
+
+
+class Settings(Description):
+    """What all three algorithms share."""
+
+    cell: dict[str, Any] | str | None = None  # for the Custom id: its settings, or their file
+    recipes: tuple[dict[str, Any] | str, ...] | None = None
+    reward: Literal[
+        "progress-v1", "coalition_milestone_v1", "legacy-shaped-v1", "sparse-delivery-v1"
+    ] = "progress-v1"
+    prune_actions: bool = True  # leave out handoffs that visibly cannot happen
+
+    num_envs: Count = 16
+    rollout_ticks: Count = 25  # of each env, between updates
+    gamma: Fraction = 0.97
+    learning_rate: Positive = 0.003  # falls linearly to a tenth
+    max_gradient_norm: Positive = 1.0
+    actor_width: Annotated[Count, Field(ge=2)] = 64
+
+    validations: Count = 10  # points of the learning curve
+
+
+class PPOSettings(Settings):
+    gae_lambda: Fraction = 0.85
+    epochs: Count = 2
+    minibatches: Count = 2
+    clip: Positive = 0.2
+    entropy_bonus: Fraction = 0.02  # falls linearly to zero
+    critic_width: Count = 64
+
+
+class QMIXSettings(Settings):
+    td_lambda: Fraction = 0.7
+    replay: bool = True  # if false: the latest rollout only, and no target network
+    replay_rollouts: Count = 32  # how many are kept
+    updates: Count = 4  # gradient steps after each rollout
+    target_rate: Fraction = 0.1  # of the target network, after each rollout
+    final_epsilon: Fraction = 0.02
+    exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.3
+    mixer_width: Count = 8
+    hypernetwork_width: Count = 64
+
+
+SETTINGS: dict[str, type[Settings]] = {
+    "ippo": PPOSettings,
+    "mappo": PPOSettings,
+    "qmix": QMIXSettings,
+}
