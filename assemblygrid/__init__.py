@@ -6,6 +6,7 @@ Importing this package registers the ids, for `gymnasium.make("AssemblyGrid-Coal
 from assemblygrid.adapters.parallel import parallel_env
 from assemblygrid.batch.explain import ActionMeaning
 from assemblygrid.batch.invariants import InvariantChecker, InvariantError
+from assemblygrid.batch.packing import Packed, Packer
 from assemblygrid.description.profiles import profile_config
 from assemblygrid.description.scenarios import (
     TEST_INSTANCES,
@@ -21,6 +22,8 @@ __all__ = [
     "ActionMeaning",
     "InvariantChecker",
     "InvariantError",
+    "Packed",
+    "Packer",
     "observation_fields",
     "parallel_env",
     "profile_config",

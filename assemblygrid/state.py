@@ -85,6 +85,7 @@ class Product(Struct):
     complete: int
     closed: int
     work_left: int
+    potential: float  # kept for the reward `progress-v1` alone
 
 
 class Move(Struct):

@@ -5,18 +5,31 @@ A kernel that is handed a `LocalView` and no `World` cannot use what the robot d
 
 from typing import Annotated
 
-from assembly_suite.jit import Array, Struct, kernel
-from assemblygrid.actions import DIRECTIONS, FIRST_VOTE, NONE, OPERATION_SLOTS
+import numpy as np
+from numpy.typing import NDArray
+
+from assembly_suite.jit import Array, Struct, kernel, viewer
+from assemblygrid.actions import DIRECTIONS, FIRST_VOTE, NONE, OPERATION_SLOTS, PICK_SLOTS
+from assemblygrid.observation.features import stock_feature
 from assemblygrid.rules.options import is_legal, option
-from assemblygrid.state import Robot, World
+from assemblygrid.state import Order, Robot, World
 from assemblygrid.tables.cell import FREE, Cell
 
 
 class Sighting(Struct):
     present: bool
     busy: bool
+    final: bool
     token: int  # index into `Names.token_names`; NONE in an empty hand
     product: int
+
+
+class Offer(Struct):
+    """A pick slot."""
+
+    item: Sighting
+    shelf: int
+    stock: float
 
 
 class Choice(Struct):
@@ -24,43 +37,76 @@ class Choice(Struct):
 
     legal: bool
     key: int  # ordered as the candidate's id is as text
+    size: int
     support: float
     duration: int
     reach_margin: float
 
 
 class LocalView(Struct):
+    rows: int
+    columns: int
     row: int
     column: int
     own: Sighting
     vote: int  # a key, or NONE
     legal: int  # bit a is set if action a, below the votes, is legal
     neighbours: Annotated[Array[Sighting], DIRECTIONS]
+    offers: Annotated[Array[Offer], PICK_SLOTS]
     choice_count: int
     choices: Annotated[Array[Choice], OPERATION_SLOTS]
+
+
+view_at = viewer(LocalView)
+
+
+def blank_view() -> NDArray[np.uint8]:
+    """Room for one view, at `view_at(room, 0, 0)`."""
+    return np.zeros((1, LocalView.dtype.itemsize), np.uint8)
+
+
+@kernel
+def _sight_item(cell: Cell, token: int, product: int, seen: Sighting) -> None:
+    seen.token, seen.product, seen.final = NONE, NONE, False
+    if token != NONE:
+        seen.token, seen.product = cell.tokens[token].name, product
+        seen.final = cell.tokens[token].has_final_name
 
 
 @kernel
 def _sight(cell: Cell, robot: Robot, seen: Sighting) -> None:
     seen.present, seen.busy = True, robot.task != FREE
-    seen.token = seen.product = NONE
-    if robot.item.token != NONE:
-        seen.token, seen.product = cell.tokens[robot.item.token].name, robot.item.product
+    _sight_item(cell, robot.item.token, robot.item.product, seen)
+
+
+@kernel
+def _sight_offer(cell: Cell, world: World, order: Order, offer: Offer) -> None:
+    _sight_item(cell, order.token, world.products[order.slot].id, offer.item)
+    offer.shelf, offer.stock = order.shelf, stock_feature(cell, world, order)
 
 
 @kernel
 def look(cell: Cell, world: World, index: int, view: LocalView) -> None:
     robot, station = world.robots[index], cell.stations[index]
+    view.rows, view.columns = cell.rows, cell.columns
     view.row, view.column = station.row, station.column
     view.vote, view.legal, view.choice_count = robot.vote, robot.legal, robot.option_count
     _sight(cell, robot, view.own)
     for direction in range(DIRECTIONS):
         seen = view.neighbours[direction]
-        seen.present, seen.busy, seen.token, seen.product = False, False, NONE, NONE
-        if station.neighbours[direction] != NONE:
+        if station.neighbours[direction] == NONE:
+            seen.present = seen.busy = False
+            _sight_item(cell, NONE, NONE, seen)
+        else:
             _sight(cell, world.robots[station.neighbours[direction]], seen)
+    for slot in range(robot.pick_count):
+        _sight_offer(cell, world, world.orders[world.picks[station.row, slot]], view.offers[slot])
     for slot in range(robot.option_count):
         candidate, choice = option(world, index, slot), view.choices[slot]
         choice.legal = is_legal(robot, FIRST_VOTE + slot)
-        choice.key, choice.support = candidate.key, candidate.support
+        choice.key, choice.size, choice.support = (
+            candidate.key,
+            candidate.plan.size,
+            candidate.support,
+        )
         choice.duration, choice.reach_margin = candidate.plan.duration, candidate.plan.reach_margin

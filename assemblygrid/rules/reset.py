@@ -8,6 +8,7 @@ from assemblygrid.rules.accounts import show_totals, show_utilization
 from assemblygrid.rules.motion import exit_point, midpoint, reaches, shelf_point
 from assemblygrid.rules.options import list_options
 from assemblygrid.rules.products import offer_product
+from assemblygrid.rules.progress import take_progress
 from assemblygrid.rules.stream import draw_uniform
 from assemblygrid.state import SOUND, World
 from assemblygrid.tables.cell import Cell
@@ -23,6 +24,7 @@ def reset(cell: Cell, world: World) -> None:
     offer_product(cell, world)
     show_totals(world)
     list_options(cell, world)
+    take_progress(cell, world)
 
 
 @kernel

@@ -1,9 +1,10 @@
-"""The authors' three rewards. None of them is part of an instance, or changes an episode."""
+"""The authors' three rewards, and ours. None is part of an instance, or changes an episode."""
 
 from assembly_suite.jit import kernel
 from assemblygrid.actions import NONE
+from assemblygrid.rules.progress import take_progress
 from assemblygrid.state import Events, World
-from assemblygrid.tables.cell import COALITION_MILESTONE, LEGACY_SHAPED, Cell
+from assemblygrid.tables.cell import COALITION_MILESTONE, LEGACY_SHAPED, PROGRESS, Cell
 
 
 @kernel
@@ -35,5 +36,7 @@ def pay(cell: Cell, world: World) -> None:
         shared += _milestones(world.events)
         for k in range(world.acting_count):
             bonuses += private_bonus(cell, world, world.acting[k])
+    elif cell.reward == PROGRESS:
+        shared = take_progress(cell, world)
     world.outcome.shared_reward = shared
     world.outcome.reward = shared + bonuses / len(world.robots)

@@ -41,9 +41,9 @@ def tick(cell: Cell, world: World, actions: Array[int]) -> None:
     _advance(cell, world)
     close_books(world)
     show_totals(world)
-    pay(cell, world)
     _check_end(cell, world)
     list_options(cell, world)
+    pay(cell, world)
 
 
 @kernel

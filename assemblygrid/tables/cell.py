@@ -17,8 +17,8 @@ NO_DEMAND = 0  # row of `Cell.demands`
 PICK_ORDERS = ("fifo", "edd", "spt", "critical_ratio", "bottleneck_first", "queue_balancing")
 FIFO, EDD, SPT, CRITICAL_RATIO, BOTTLENECK_FIRST, QUEUE_BALANCING = range(len(PICK_ORDERS))
 
-REWARDS = ("legacy-shaped-v1", "sparse-delivery-v1", "coalition_milestone_v1")
-LEGACY_SHAPED, SPARSE_DELIVERY, COALITION_MILESTONE = range(len(REWARDS))
+REWARDS = ("legacy-shaped-v1", "sparse-delivery-v1", "coalition_milestone_v1", "progress-v1")
+LEGACY_SHAPED, SPARSE_DELIVERY, COALITION_MILESTONE, PROGRESS = range(len(REWARDS))
 
 
 class Point(Struct):

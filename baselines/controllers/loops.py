@@ -1,9 +1,9 @@
 """Run the rules for every robot of many worlds."""
 
-from assembly_suite.jit import entry_point, kernel, viewer
+from assembly_suite.jit import entry_point, kernel
 from assemblygrid.actions import FIRST_VOTE, NONE
 from assemblygrid.batch.loops import Integers, Memory
-from assemblygrid.observation.local import LocalView, look
+from assemblygrid.observation.local import LocalView, look, view_at
 from assemblygrid.rules.capacity import best_selection, find_feasible
 from assemblygrid.state import World, open_world
 from assemblygrid.tables.cell import open_cell
@@ -11,8 +11,6 @@ from baselines.controllers.atlas import Atlas, open_atlas
 from baselines.controllers.local import base_rule, legal_slot, quickest_vote
 
 GREEDY, PARALLEL_AWARE, GEOMETRY_AWARE = range(3)
-
-_view_at = viewer(LocalView)
 
 
 @kernel
@@ -25,7 +23,7 @@ def _local_action(atlas: Atlas, view: LocalView, rule: int) -> int:
 def act_locally(
     cells: Memory, worlds: Memory, atlases: Memory, scratch: Memory, rule: int, actions: Integers
 ) -> None:
-    cell, atlas, view = open_cell(cells, 0), open_atlas(atlases, 0), _view_at(scratch, 0, 0)
+    cell, atlas, view = open_cell(cells, 0), open_atlas(atlases, 0), view_at(scratch, 0, 0)
     for index in range(len(actions)):
         for robot in range(actions.shape[1]):
             look(cell, open_world(worlds, index), robot, view)
@@ -45,7 +43,7 @@ def _directed_slot(world: World, view: LocalView) -> int:
 @entry_point
 def direct_teams(cells: Memory, worlds: Memory, scratch: Memory, actions: Integers) -> None:
     """Centralized: overrule `actions` to start the heaviest set of compatible teams."""
-    cell, view = open_cell(cells, 0), _view_at(scratch, 0, 0)
+    cell, view = open_cell(cells, 0), view_at(scratch, 0, 0)
     for index in range(len(actions)):
         world = open_world(worlds, index)
         find_feasible(cell, world)

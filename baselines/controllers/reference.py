@@ -12,7 +12,7 @@ from assembly_suite.jit import memory_of
 from assemblygrid import sample_legal
 from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch, batch_of
-from assemblygrid.observation.local import LocalView
+from assemblygrid.observation.local import blank_view
 from assemblygrid.tables.cell import PICK_ORDERS
 from baselines.controllers import loops
 from baselines.controllers.atlas import build_atlas
@@ -48,7 +48,7 @@ class BatchController:
     def __init__(self, reference: Reference, batch: Batch, seeds: Sequence[Sequence[int]]) -> None:
         self._reference, self._batch = reference, batch
         self._atlas = build_atlas(batch)
-        self._scratch = np.zeros((1, LocalView.dtype.itemsize), np.uint8)
+        self._scratch = blank_view()
         self._generators = [np.random.default_rng(seed) for seed in seeds]
 
     def __call__(self) -> Integers:

@@ -1,0 +1,78 @@
+"""How far along a product is: the potential behind the reward `progress-v1`.
+
+The reward is the change in this function of the state, so over any loop it sums to nothing. Work
+counts when it starts, which puts the reward on the tick of the decision.
+"""
+
+from assembly_suite.jit import kernel
+from assemblygrid.rules.blocking import running_activity
+from assemblygrid.state import HANDOFF, World
+from assemblygrid.tables.cell import Cell
+
+PER_PICK = 0.5
+PER_OPERATION = 1.0
+PER_COLUMN = 0.5  # that the finished item has come east
+PER_GAP = 0.5  # robots that separate the product's items
+PER_DELIVERY = 1.0  # times the product's value
+
+
+@kernel
+def _count_bits(bits: int) -> int:
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count
+
+
+@kernel
+def _next_holder(cell: Cell, world: World, slot: int, place: int) -> int:
+    """The item's holder; during a handoff, its receiver."""
+    holder = world.holders[slot, place]
+    for rank in range(world.running_count):
+        activity = running_activity(world, rank)
+        if activity.kind == HANDOFF and activity.moves[0].robot == holder:
+            return activity.moves[1].robot
+    return holder
+
+
+@kernel
+def _potential(cell: Cell, world: World, slot: int) -> float:
+    product = world.products[slot]
+    recipe = cell.recipes[product.recipe]
+    work = PER_PICK * _count_bits(product.claimed)
+    work += PER_OPERATION * _count_bits(product.running | product.complete)
+    north, south, west, east = cell.rows, 0, cell.columns, 0
+    for place in range(recipe.token_count):
+        token = cell.tokens[recipe.first_token + place]
+        if product.held & token.bit:
+            station = cell.stations[_next_holder(cell, world, slot, place)]
+            row, column = station.row, station.column
+            if token.is_final:
+                return work + PER_COLUMN * column
+        elif recipe.raw_bits & ~product.picked & token.bit:
+            row, column = cell.bins[world.source_bins[slot, place]].shelf, 0
+        else:
+            continue
+        north, south, west, east = (
+            min(north, row),
+            max(south, row),
+            min(west, column),
+            max(east, column),
+        )
+    return work - PER_GAP * max(0, south - north - 1, east - west - 1)
+
+
+@kernel
+def take_progress(cell: Cell, world: World) -> float:
+    """The gain since the last tick. Releases cost nothing, and a delivery keeps what it earned."""
+    gain = PER_DELIVERY * world.events.value
+    for rank in range(world.wip):
+        product, potential = (
+            world.products[world.live[rank]],
+            _potential(cell, world, world.live[rank]),
+        )
+        if product.released < world.t:
+            gain += potential - product.potential
+        product.potential = potential
+    return gain
