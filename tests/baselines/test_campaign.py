@@ -1,0 +1,355 @@
+"""`assembly campaign`: its file, local processes, and a real Dask cluster."""
+
+import json
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing, contextmanager
+from functools import partial
+from pathlib import Path
+
+import pytest
+import yaml
+
+from assembly_suite.cli import main
+from assembly_suite.errors import InputError
+from baselines.campaign.local import run_locally
+from baselines.campaign.plan import check_campaign, read_jobs
+from baselines.campaign.runs import Run, train
+from baselines.training.result import Result
+from tests.processes import run_python
+
+ROOT = Path(__file__).parents[2]
+FLOW, CUSTOM = "AssemblyGrid-Flow-easy-v1", "AssemblyGrid-Custom-v1"
+CELL = {"M": 2, "N": 3, "recipe_ids": ["solo_inspection"], "horizon_T": 30}
+SMALL = {
+    "algorithms": ["mappo"],
+    "scenarios": [CUSTOM],
+    "seeds": [0, 1],
+    "steps": 1200,
+    "settings": {"cell": CELL, "validations": 3},
+}
+FILE, OUT = Path("small.yaml"), Path("out/small")
+PATIENCE_SECONDS = 120
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def assembly(capsys):
+    def call(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def write_campaign(path=FILE, **changes):
+    path.write_text(yaml.safe_dump(SMALL | changes))
+    return path
+
+
+def plan(**changes):
+    return [Run(job, OUT) for job in read_jobs(write_campaign(**changes))]
+
+
+def pretend_finished(run):
+    scores = {"cpu_seconds": 1, "usual_mode": "sampled", "curve": [], "greedy": [], "sampled": []}
+    run.folder.mkdir(parents=True, exist_ok=True)
+    result = Result(suite_version="1.0", **run.job.as_mapping(), **scores)
+    (run.folder / "result.json").write_text(result.model_dump_json())
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def failures_by_seed(outcomes):
+    return {outcome.run.job.seed: outcome.failure for outcome in outcomes}
+
+
+# Trainers that stand in for the real one. Other processes import them from this module.
+
+
+def train_and_die_once(marker, job, folder, device, progress):
+    """Real training, but the first process to be two thirds through seed 0 is killed."""
+
+    def die(steps):
+        if job.seed == 0 and 3 * steps > 2 * job.steps and not marker.exists():
+            marker.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    train(job, folder, device, die)
+
+
+def fail_by_seed(job, folder, device, progress):
+    if job.seed == 0:
+        raise InputError("The loss is NaN.")
+    if job.seed == 1:
+        raise ZeroDivisionError
+    if job.seed == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "result.json").write_text(device)
+
+
+def report_steps_for_ever(job, folder, device, progress):
+    while job.seed:
+        progress(7)
+        time.sleep(0.05)
+
+
+# The file
+
+
+@pytest.mark.parametrize(
+    ("name", "summary"),
+    [
+        ("paper", "3 algorithms x 9 scenarios x 10 seeds = 270 runs of 1,536,000 steps"),
+        ("short", "3 algorithms x 9 scenarios x 3 seeds = 81 runs of 256,000 steps"),
+    ],
+)
+def test_the_ready_campaigns(name, summary):
+    assert check_campaign(ROOT / f"configs/campaigns/{name}.yaml") == f"Valid campaign: {summary}."
+
+
+def test_an_algorithms_own_settings_override_the_shared_ones():
+    runs = plan(
+        algorithms=["ippo", "qmix"],
+        settings={"gamma": 0.5},
+        algorithm_settings={"qmix": {"gamma": 0.25}},
+    )
+    assert [(run.name.removeprefix(CUSTOM), run.job.settings.gamma) for run in runs] == [
+        ("/ippo/seed-0", 0.5),
+        ("/qmix/seed-0", 0.25),
+        ("/ippo/seed-1", 0.5),
+        ("/qmix/seed-1", 0.25),
+    ]
+
+
+def test_a_cell_is_found_beside_the_file_and_serves_only_the_custom_id():
+    Path("study").mkdir()
+    Path("study/cell.json").write_text(json.dumps(CELL))
+    changes = {"scenarios": [FLOW, CUSTOM], "seeds": [0], "settings": {"cell": "cell.json"}}
+    official, custom = read_jobs(write_campaign(Path("study/plan.yaml"), **changes))
+    assert official.settings.cell is None
+    assert custom.as_mapping()["config"]["cell"]["horizon_T"] == 30
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"seed": 1}, "Did you mean 'seeds'?"),
+        ({"algorithms": ["mapo"]}, "algorithms[0]: Unknown algorithm 'mapo'. Did you mean"),
+        ({"algorithms": []}, "algorithms: List should have at least 1"),
+        ({"scenarios": ["../x"]}, "scenarios[0]: Unknown environment id"),
+        ({"scenarios": [CUSTOM, f"assemblygrid:{CUSTOM}"]}, "is given 2 times"),
+        ({"scenarios": [FLOW]}, "Official ids are fixed"),
+        ({"seeds": 3}, "seeds: Input should be a valid list"),
+        ({"seeds": [1, 1]}, "seeds: 1 is given 2 times"),
+        ({"seeds": [-1]}, "seeds[0]"),
+        ({"seeds": list(range(1001))}, "at most 1000"),
+        ({"steps": 0}, "steps"),
+        ({"settings": {"gamma": 2}}, "settings of mappo: gamma"),
+        ({"settings": {"cell": "absent.yaml"}}, "absent.yaml: cannot be read"),
+        ({"algorithm_settings": {"mappo": {"replay": False}}}, "Unknown key 'replay'"),
+        ({"algorithm_settings": {"qmix": {}}}, "'qmix' is not among the algorithms"),
+        ({"algorithm_settings": {"mappo": {"cell": CELL}}}, "the same cell"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_fault(assembly, changes, complaint):
+    status, _, err = assembly(f"campaign {write_campaign(**changes)}")
+    assert status == 2
+    assert err.startswith(f"error: {FILE}: ")
+    assert complaint in err
+    assert not OUT.exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ("--workers 0", "--workers must be a whole number"),
+        ("--workers 2 --scheduler tcp://127.0.0.1:0", "leave it out"),
+        ("--scheduler=", "--scheduler is empty"),
+        ("--scheduler nonsense://", "--scheduler: cannot connect"),
+        (f"--out {FILE}", "is not a folder that you can write to"),
+        ("--device abacus", "abacus"),
+    ],
+)
+def test_bad_options_stop_the_campaign_before_any_run(assembly, options, complaint):
+    status, _, err = assembly(f"campaign {write_campaign()} {options}")
+    assert status == 2
+    assert complaint in err
+    assert not OUT.exists()
+
+
+def test_the_commands_load_without_their_extras():
+    script = "import sys, baselines.commands.campaign, baselines.commands.report"
+    loaded = run_python("-c", f"{script}; print(*sys.modules)", cwd=ROOT).stdout.split()
+    assert not {"torch", "matplotlib", "dask", "distributed"} & set(loaded)
+
+
+# Finished runs
+
+
+def test_finished_runs_are_skipped(assembly):
+    for run in plan():
+        pretend_finished(run)
+    before = contents(OUT)
+    assert assembly(f"campaign {FILE}") == (0, f"2 runs in {OUT}: 2 already finished.\n", "")
+    assert contents(OUT) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"steps": 2400}, "steps (1200 against 2400)"),
+        ({"settings": {"cell": CELL, "validations": 2}}, "config.validations (3 against 2)"),
+        ({"settings": {"cell": CELL | {"N": 4}, "validations": 3}}, "config.cell.N (3 against 4)"),
+    ],
+)
+def test_a_run_finished_with_other_settings_is_not_reused(assembly, changes, complaint):
+    pretend_finished(plan()[1])
+    before = contents(OUT)
+    status, _, err = assembly(f"campaign {write_campaign(**changes)}")
+    assert status == 2
+    assert complaint in err
+    assert contents(OUT) == before
+
+
+# Local processes
+
+
+def test_errors_and_a_killed_process_cost_only_their_own_runs():
+    outcomes = run_locally(plan(seeds=[0, 1, 2, 3]), 2, "cuda", print, fail_by_seed)
+    failures = failures_by_seed(outcomes)
+    assert failures[0] == "The loss is NaN."
+    assert failures[1].startswith("Traceback")
+    assert failures[1].endswith("ZeroDivisionError")
+    assert "killed by signal 9" in failures[2]
+    assert failures[3] is None
+    assert list(contents(OUT).values()) == [b"cuda"]
+
+
+def test_an_interrupted_campaign_leaves_no_process_behind():
+    def interrupt(run, steps):
+        raise KeyboardInterrupt(run.name, steps)
+
+    outcomes = run_locally(plan(seeds=[1]), 1, "cpu", interrupt, report_steps_for_ever)
+    with closing(outcomes), pytest.raises(KeyboardInterrupt, match="seed-1', 7"):
+        next(outcomes)
+    assert multiprocessing.active_children() == []
+
+
+def test_a_campaign_resumes_one_run_fails_another_and_can_be_reported(assembly, tmp_path):
+    killed, blocked = plan()
+    trainer = partial(train_and_die_once, tmp_path / "died")
+    (outcome,) = run_locally([killed], 1, "cpu", print, trainer)
+    assert "killed" in outcome.failure
+    assert (killed.folder / "checkpoint.safetensors").exists()
+    log_so_far = (killed.folder / "progress.csv").read_text()
+    blocked.folder.mkdir()
+    (blocked.folder / "run.json").write_text("notes of mine")
+
+    status, out, err = assembly(f"campaign {FILE} --workers 2")
+    assert (status, err) == (1, "")
+    assert out.startswith(f"{blocked.name} failed:\n")
+    assert f"2 runs in {OUT}: 1 trained, 1 failed." in out
+    assert killed.is_finished()
+    # The log has CPU times, which a run that had started again would not repeat.
+    assert (killed.folder / "progress.csv").read_text().startswith(log_so_far)
+    assert (blocked.folder / "run.json").read_text() == "notes of mine"
+
+    status, out, _ = assembly(f"report {OUT}")
+    assert status == 0
+    assert "1 run of mappo on 1 scenario. Seeds: 0." in out
+    assert f"Unfinished, and not counted: {blocked.name}." in out
+
+
+def test_a_terminal_shows_progress(assembly, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    run_briefly = partial(run_locally, trainer=fail_by_seed)
+    monkeypatch.setattr("baselines.commands.campaign.run_locally", run_briefly)
+    status, _, err = assembly(f"campaign {write_campaign(seeds=[0])}")
+    assert status == 1
+    assert "100%" in err
+    assert "seed-0 failed: The loss is NaN." in err
+
+
+# A cluster. Dask is imported late, since every spawned process imports this module.
+
+
+@contextmanager
+def dask_process(folder, program, *arguments):
+    """Start a scheduler or a worker on this machine alone, in a folder of its own."""
+    folder.mkdir()
+    private = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    command = [sys.executable, "-m", f"distributed.cli.dask_{program}", *private, *arguments]
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(folder)}
+    with subprocess.Popen(command, cwd=folder, env=environment) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """The address of a scheduler, and the processes of its two workers."""
+    from distributed import Client
+
+    folder = tmp_path_factory.mktemp("cluster")
+    card = str(folder / "scheduler.json")
+    with ExitStack() as stack:
+
+        def start(name, program, *arguments):
+            process = dask_process(folder / name, program, "--scheduler-file", card, *arguments)
+            return stack.enter_context(process)
+
+        start("scheduler", "scheduler", "--port", "0")
+        workers = [start(name, "worker", "--nthreads", "1", "--no-nanny") for name in "ab"]
+        with Client(scheduler_file=card, timeout=PATIENCE_SECONDS) as client:
+            client.wait_for_workers(2, timeout=PATIENCE_SECONDS)
+            address = client.scheduler.address
+        yield address, workers
+
+
+def test_a_cluster_finishes_every_run_though_a_worker_is_killed(assembly, cluster, tmp_path):
+    from baselines.campaign.cluster import run_on_cluster
+
+    address, workers = cluster
+    runs = plan()
+    trainer = partial(train_and_die_once, tmp_path / "died")
+    assert failures_by_seed(run_on_cluster(runs, address, "cpu", trainer)) == {0: None, 1: None}
+    assert {worker.poll() for worker in workers} == {None, -signal.SIGKILL}
+
+    status, out, _ = assembly(f"campaign {write_campaign(seeds=[0, 1, 2])} --scheduler {address}")
+    assert (status, out) == (0, f"3 runs in {OUT}: 1 trained, 2 already finished.\n")
+    folders = sorted((OUT / CUSTOM / "mappo").iterdir())
+    assert [folder.name for folder in folders] == ["seed-0", "seed-1", "seed-2"]
+    for folder in folders:
+        assert (folder / "policy.safetensors").is_file()
+        assert list((folder / "tensorboard").iterdir())
+
+
+def test_on_a_cluster_a_failure_stops_nothing_and_local_work_is_kept(cluster):
+    from baselines.campaign.cluster import run_on_cluster
+
+    runs = plan(seeds=[0, 1, 3, 4])
+    checkpoint = runs[3].folder / "checkpoint.safetensors"
+    checkpoint.parent.mkdir(parents=True)
+    checkpoint.write_text("hours of work")
+    failures = failures_by_seed(run_on_cluster(runs, cluster[0], "cuda", fail_by_seed))
+    assert failures[0] == "The loss is NaN."
+    assert failures[1].endswith("ZeroDivisionError")
+    assert failures[3] is None
+    assert "Finish it without --scheduler" in failures[4]
+    assert contents(OUT) == {runs[2].folder / "result.json": b"cuda", checkpoint: b"hours of work"}
