@@ -1,0 +1,1 @@
+"""Tables, aggregate scores and learning curves from the results of training runs."""

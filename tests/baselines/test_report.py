@@ -1,0 +1,271 @@
+"""`assembly report`, on results made up so that the answers are known."""
+
+import json
+import shutil
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import pytest
+import scipy.stats
+from PIL import Image
+
+from assembly_suite.cli import main
+from baselines import evaluate
+from baselines.report import bootstrap
+from baselines.report.comparison import compare
+from baselines.report.curves import draw_curves
+from baselines.report.records import read_grid
+from baselines.report.references import References, play_references
+from baselines.training.result import CurvePoint, Result
+
+EASY, MEDIUM = "AssemblyGrid-Flow-easy-v1", "AssemblyGrid-Flow-medium-v1"
+CUSTOM = "AssemblyGrid-Custom-v1"
+CELL = {"M": 2, "N": 3, "recipe_ids": ["solo_inspection"], "horizon_T": 30}
+RUNS = Path("runs")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def assembly(capsys):
+    def call(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, *capsys.readouterr()
+
+    return call
+
+
+def record(algorithm="mappo", env_id=CUSTOM, seed=0, greedy=1, sampled=2, place=None, **changes):
+    """Write a run that delivers the same on every instance."""
+    result = Result(
+        suite_version="1.0",
+        algorithm=algorithm,
+        env_id=env_id,
+        steps=1000,
+        seed=seed,
+        config={"gamma": 0.9, "cell": CELL if env_id == CUSTOM else None},
+        cpu_seconds=90,
+        usual_mode="greedy" if algorithm == "qmix" else "sampled",
+        curve=[CurvePoint(step=500 * k, delivered=[k * sampled] * 5) for k in (1, 2)],
+        greedy=[greedy] * 50,
+        sampled=[sampled] * 50,
+    )
+    path = RUNS / (place or f"{env_id}/{algorithm}/{seed}") / "result.json"
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps(result.model_dump(mode="json") | changes))
+    return path
+
+
+def written(name):
+    text = (RUNS / "report" / name).read_text("utf-8")
+    return json.loads(text) if name.endswith(".json") else text
+
+
+def compared(**yardsticks):
+    references = {
+        f"AssemblyGrid-Flow-{level}-v1": References({"parallel_aware": deliveries}, {})
+        for level, deliveries in yardsticks.items()
+    }
+    return compare(read_grid(RUNS), references)
+
+
+def test_the_papers_table_and_the_aggregates(assembly):
+    for seed, deliveries in enumerate([19, 20, 21]):
+        record("mappo", EASY, seed, greedy=0 if seed else 6, sampled=deliveries)
+        record("qmix", EASY, seed, greedy=10, sampled=30)
+    status, out, err = assembly("report runs")
+    assert status == 0, err
+    page = written("report.md")
+    # t(0.975, 2) = 4.303, and the standard errors are 2 and 1 / sqrt(3).
+    assert "| Flow-easy | 2.00 ± 8.61 | 10.00 ± 0.00 | 21.28 | 21.28 |" in page
+    assert "| Flow-easy | 20.00 ± 2.48 | 30.00 ± 0.00 | 21.28 | 21.28 |" in page
+    assert "| mappo | Flow-easy | 3 | 2 | 0 | 1,000 | 1.5 |" in page
+    assert "| mappo | qmix | 1.000 | 1.000 to 1.000 |" in page
+    assert "20.00 ± 2.48" in out
+    assert "Note" not in out + page
+    figures = written("report.json")
+    assert (figures["format"], figures["version"]) == ("assembly-report", 1)
+    assert figures["iqm"]["mappo"]["value"] == pytest.approx(20 / 21.28)
+    assert figures["iqm"]["mappo"]["interval"] == pytest.approx([19 / 21.28, 21 / 21.28])
+    assert figures["iqm"]["qmix"]["value"] == pytest.approx(10 / 21.28)
+    with Image.open(RUNS / "report/curves.png") as picture:
+        assert picture.format == "PNG"
+
+
+def test_marl_eval_gets_validations_as_steps_and_the_test_as_absolute_metrics(assembly):
+    record("qmix", seed=7, greedy=3, sampled=2)
+    assembly("report runs")
+    run = {
+        "step_1": {"step_count": 500, "delivered": [2] * 5},
+        "step_2": {"step_count": 1000, "delivered": [4] * 5},
+        "absolute_metrics": {"delivered": [3] * 50},
+    }
+    assert written("marl-eval.json") == {"AssemblyGrid": {"Custom": {"qmix": {"seed_7": run}}}}
+
+
+def test_curves_show_the_mean_of_seeds_and_controllers_on_the_validation_instances():
+    record(seed=0, sampled=1)
+    record(seed=1, sampled=3)
+    grid = read_grid(RUNS)
+    (panel,) = draw_curves(grid, {CUSTOM: play_references(grid, CUSTOM)}).axes
+    *levels, curve = panel.lines
+    assert curve.get_xydata().tolist() == [[500, 2], [1000, 4]]
+    assert len(levels) == 4
+    for line in levels:
+        episodes = evaluate(CUSTOM, line.get_label(), range(200, 205), config=CELL)
+        assert line.get_ydata()[0] == fmean(episode.metrics["delivered"] for episode in episodes)
+
+
+def test_the_interquartile_mean_pools_all_runs_and_scenarios():
+    scores = np.array([[0, 1], [2, 3], [4, 7], [100, 1000]], float)
+    assert bootstrap.interquartile_mean(scores) == (2 + 3 + 4 + 7) / 4
+
+
+def test_probability_of_improvement_is_that_of_comparing_every_pair():
+    generator = np.random.default_rng(0)
+    ours, theirs = generator.integers(4, size=(5, 3)), generator.integers(4, size=(2, 3))
+    pairs = np.sign(ours[:, np.newaxis] - theirs) / 2 + 0.5
+    assert bootstrap.probability_of_improvement(ours, theirs) == pytest.approx(pairs.mean())
+
+
+def test_the_bootstrap_repeats_and_agrees_with_scipys():
+    # Scenarios lie far apart, so resampling across them would give a much wider interval.
+    scores = np.random.default_rng(1).normal([0, 5, 10], size=(8, 3))
+    ours = bootstrap.stratified_bootstrap(bootstrap.interquartile_mean, scores)
+    theirs = scipy.stats.bootstrap(
+        tuple(scores.T),
+        lambda *columns, axis: scipy.stats.trim_mean(np.concatenate(columns, axis), 0.25, axis),
+        n_resamples=50_000,
+        method="percentile",
+        random_state=np.random.default_rng(2),
+    )
+    assert ours.interval == pytest.approx(tuple(theirs.confidence_interval), abs=0.02)
+    assert ours == bootstrap.stratified_bootstrap(bootstrap.interquartile_mean, scores)
+
+
+def test_one_seed_has_no_interval():
+    record(env_id=EASY, sampled=5)
+    assert compared(easy=10).iqm == {"mappo": bootstrap.Aggregate(0.5, None)}
+
+
+def test_each_scenario_has_its_own_yardstick_and_equal_weight():
+    for seed in (2, 10, 11):
+        record(env_id=EASY, seed=seed, sampled=seed)
+    record(env_id=MEDIUM, seed=2, sampled=8)
+    comparison = compared(easy=10, medium=20)
+    assert comparison.relative["mappo"].tolist() == [[0.2, 0.4]]
+    assert "2 of the runs of mappo" in comparison.omissions[0]
+
+
+def test_algorithms_are_compared_on_the_same_scenarios():
+    record("mappo", EASY), record("mappo", MEDIUM), record("qmix", EASY)
+    comparison = compared(easy=10, medium=20)
+    assert comparison.scenarios == [EASY]
+    assert comparison.omissions == ["Flow-medium, which has no run of qmix"]
+
+
+def test_an_algorithm_trained_differently_on_each_scenario_has_no_iqm():
+    record("mappo", EASY), record("mappo", MEDIUM, steps=2000)
+    record("qmix", EASY), record("qmix", MEDIUM)
+    comparison = compared(easy=10, medium=20)
+    assert list(comparison.iqm) == ["qmix"]
+    assert "steps (1000 against 2000)" in comparison.omissions[0]
+
+
+def test_a_cell_on_which_the_yardstick_delivers_nothing_keeps_its_table(assembly):
+    record(config={"cell": CELL | {"horizon_T": 1}})
+    status, out, _ = assembly("report runs")
+    assert status == 0
+    assert "Custom, on which parallel_aware delivers nothing" in out
+    assert written("report.json")["iqm"] == {}
+
+
+def test_all_that_is_missing_or_uneven_is_said(assembly):
+    record("mappo", seed=0), record("mappo", seed=1)
+    record("qmix", seed=0, steps=2000, suite_version="2.0")
+    for name in ("begun/run.json", "other/result.json"):
+        (RUNS / name).parent.mkdir()
+        (RUNS / name).write_text("{}")
+    status, out, _ = assembly("report runs")
+    assert status == 0
+    for note in (
+        "The grid is incomplete. Missing: qmix on Custom, seed 1.",
+        "Unfinished, and not counted: begun.",
+        "Not training results, and not counted: other/result.json.",
+        "1,000 and 2,000 steps",
+        "different versions of the suite: 1.0, 2.0",
+        "that marl-eval expects",
+    ):
+        assert note in out
+        assert note in written("report.md")
+
+
+@pytest.mark.parametrize(
+    ("second", "complaint"),
+    [
+        ({"seed": 1, "steps": 2000}, "differ in steps (1000 against 2000)"),
+        ({"seed": 1, "config": {"gamma": 0.5, "cell": CELL}}, "config.gamma (0.9 against 0.5)"),
+        ({"seed": 1, "usual_mode": "greedy"}, "differ in usual_mode"),
+        ({"algorithm": "qmix", "config": {"cell": CELL | {"N": 4}}}, "cell.N (3 against 4)"),
+        ({}, "are both seed 0"),
+        ({"seed": 1, "version": 2}, "version"),
+        ({"seed": 1, "curve": []}, "5 validation instances"),
+        ({"env_id": "Flow"}, "Unknown environment id"),
+    ],
+)
+def test_results_that_do_not_belong_together_are_refused(assembly, second, complaint):
+    record()
+    path = record(place="second", **second)
+    status, _, err = assembly("report runs")
+    assert status == 2
+    assert complaint in err
+    assert str(path) in err
+    assert not (RUNS / "report").exists()
+
+
+def test_a_damaged_result_is_an_error(assembly):
+    path = record()
+    whole = path.read_text()
+    path.write_text(whole[:200])
+    assert f"{path}: line 1: not valid JSON" in assembly("report runs")[2]
+    path.write_text(json.dumps(json.loads(whole) | {"greedy": [1] * 49}))
+    assert "50 test instances" in assembly("report runs")[2]
+
+
+def test_a_folder_without_results_is_an_error(assembly):
+    assert "is not a folder" in assembly("report runs")[2]
+    RUNS.mkdir()
+    assert "no training run" in assembly("report runs")[2]
+
+
+def test_a_half_unpacked_copy_is_not_a_run():
+    shutil.copytree(record().parent, RUNS / ".abc.partial/seed-0")
+    assert len(read_grid(RUNS).results) == 1
+
+
+def test_an_earlier_report_is_replaced_only_when_asked(assembly):
+    record()
+    (RUNS / "report").mkdir()
+    (RUNS / "report/marl-eval.json").write_text('"mine"')
+    status, _, err = assembly("report runs")
+    assert (status, "--overwrite" in err) == (2, True)
+    assert [path.name for path in (RUNS / "report").iterdir()] == ["marl-eval.json"]
+    assert assembly("report runs --out elsewhere")[0] == 0
+    assert written("marl-eval.json") == "mine"
+    assert assembly("report runs --overwrite")[0] == 0
+    assert "AssemblyGrid" in written("marl-eval.json")
+
+
+def test_names_stay_text(assembly):
+    record("[/b]|<i>,$\\x$\n", place="odd")
+    status, out, _ = assembly("report runs")
+    assert status == 0
+    assert r"[/b]|<i>,$\x$\n" in out
+    assert r"| \[/b\]\|\<i\>,\$\\x\$\\n |" in written("report.md")
+    (name,) = written("marl-eval.json")["AssemblyGrid"]["Custom"]
+    assert "," not in name
