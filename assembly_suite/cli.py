@@ -14,6 +14,9 @@ from assembly_suite.registry import REGISTRY
 COMMANDS = {
     "list": "assembly_suite.cli:list_ids",
     "run": "baselines.commands.run:run",
+    "train": "baselines.commands.train:train",
+    "campaign": "baselines.commands.campaign:campaign",
+    "report": "baselines.commands.report:report",
     "check": "assemblygrid.check:check",
 }
 

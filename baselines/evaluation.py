@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_integer
+from assembly_suite.reading import FilePath
 from assembly_suite.validation import Source
 from assemblygrid import TEST_INSTANCES
 from assemblygrid.batch.metrics import Metrics, episode_metrics
@@ -43,7 +44,7 @@ class Protocol:
 
 def evaluate(
     env_id: str,
-    policy: str | PolicyFunction,
+    policy: FilePath | PolicyFunction,
     instances: Iterable[int] = TEST_INSTANCES,
     *,
     observation: str = "paper",
@@ -51,15 +52,17 @@ def evaluate(
     config: Source | None = None,
     recipes: RecipeSources | None = None,
     seed: int = 0,
+    mode: str | None = None,
 ) -> list[Episode]:
     """Play one episode on each instance.
 
-    `policy` is a controller's name, a function or `"module:function"`. A function is given one
-    environment's observations and masks, and returns its joint action. `seed` is for "random".
+    `policy` is a controller's name, a run's folder, a function or `"module:function"`. A function
+    is given one environment's observations and masks, and returns its joint action. `mode` makes a
+    trained policy "greedy" or "sampled", and `seed` is for sampling and for "random".
     """
     blueprint = describe(config=config, recipes=recipes, **registry.find(env_id).keywords)
     protocol = Protocol(blueprint, check_instances(instances), observation, pick_order, seed)
-    return list(play(protocol, find_policy(policy)))
+    return list(play(protocol, find_policy(policy, mode)))
 
 
 def check_instances(instances: Iterable[int]) -> list[int]:

@@ -1,6 +1,7 @@
-"""Reference controllers and users' functions, in the one form that evaluation needs."""
+"""Controllers, trained policies and users' functions, in the one form that evaluation needs."""
 
 import importlib
+import os
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,7 +12,9 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assembly_suite.errors import InputError, suggest
+from assembly_suite.errors import InputError, require_choice, suggest
+from assembly_suite.extras import require_extra
+from assembly_suite.reading import FilePath
 from assemblygrid.batch.loops import Floats, Masks
 from assemblygrid.batch.worlds import Batch, as_actions, refuse_out_of_range
 from baselines.controllers.reference import REFERENCES, BatchController
@@ -21,6 +24,8 @@ Seeds = Sequence[Sequence[int]]  # one for each world
 Actor = Callable[[], ArrayLike]  # the joint action of each world, for the batch as it stands
 
 CONTROLLER_BATCH = 64
+MODES = ("greedy", "sampled")
+POLICY_FILE = "policy.safetensors"
 
 
 @dataclass(frozen=True)
@@ -31,21 +36,41 @@ class Policy:
     execution_information: str  # these two in the words of the authors' result records
     training_information: str
     pick_order: str | None = None
+    mode: str | None = None  # these two of a trained policy
+    training_seed: int | None = None
 
 
-def find_policy(policy: str | PolicyFunction | Policy) -> Policy:
-    """Resolve a controller's name, a function, or a function's name as `module:function`."""
-    if isinstance(policy, Policy):
-        return policy
+def find_policy(policy: FilePath | PolicyFunction, mode: str | None = None) -> Policy:
+    """Resolve a controller's name, a run's folder, a function, or `module:function`.
+
+    `mode` matters only to a trained policy.
+    """
+    if mode is not None:
+        require_choice("mode", mode, MODES)
     if callable(policy):
         return _from_function(getattr(policy, "__name__", type(policy).__name__), policy)
+    if isinstance(policy, str) and policy in REFERENCES:
+        return _from_reference(policy)
+    if isinstance(policy, str | os.PathLike) and os.path.exists(policy):  # noqa: PTH110 (never raises)
+        return _from_file(str(policy), Path(policy), mode)
     if isinstance(policy, str) and ":" in policy:
         return _from_function(policy, _import_function(policy))
-    if not isinstance(policy, str) or policy not in REFERENCES:
-        raise InputError(
-            f"Unknown policy {policy!r}. {suggest(policy, REFERENCES)} "
-            "Name your own as module:function."
-        )
+    raise InputError(
+        f"Unknown policy {policy!r}. {suggest(policy, REFERENCES)} "
+        "Name your own as module:function, or by its run's folder."
+    )
+
+
+def _from_file(name: str, path: Path, mode: str | None) -> Policy:
+    if path.is_dir() and not (path / POLICY_FILE).exists():
+        raise InputError(f"{path}: has no {POLICY_FILE}. If its run was stopped, resume it first.")
+    require_extra("train", "torch", "safetensors")
+    from baselines.training.trained import TrainedActor
+
+    return TrainedActor.load(path / POLICY_FILE if path.is_dir() else path).as_policy(name, mode)
+
+
+def _from_reference(policy: str) -> Policy:
     reference = REFERENCES[policy]
     bind = partial(BatchController, reference)
     return Policy(

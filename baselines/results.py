@@ -43,6 +43,7 @@ def run_document(env_id: str, protocol: Protocol, played: Played) -> dict[str, A
         "policies": {
             policy.name: {
                 "pick_order": protocol.order_for(policy),
+                "mode": policy.mode,
                 "summary": {key: asdict(value) for key, value in summarize(episodes).items()},
             }
             for policy, episodes in played
@@ -70,7 +71,7 @@ def result_record(protocol: Protocol, policy: Policy, episode: Episode) -> dict[
         "seeds": {
             "generation": generation,
             "execution": execution,
-            "algorithm": protocol.seed if policy.name == "random" else None,
+            "algorithm": protocol.seed if policy.name == "random" else policy.training_seed,
         },
         "method": {
             "name": name,

@@ -31,7 +31,7 @@ COLUMNS = {  # metric: heading, decimals
     "restricted_mean_flow_time": ("flow time", 1),
     "coalition_success_rate": ("team success", 2),
 }
-POLICY_HELP = f"One of {', '.join(CONTROLLERS)}; or your own module:function. Repeatable."
+POLICY_HELP = f"One of {', '.join(CONTROLLERS)}; a run folder; or module:function. Repeatable."
 
 
 def run(
@@ -46,7 +46,8 @@ def run(
     recipe: Annotated[list[Path] | None, typer.Option(help="A recipe file. Repeatable.")] = None,
     observation: Annotated[str, typer.Option(help="For your policy: paper or compact.")] = "paper",
     pick_order: Annotated[str | None, typer.Option(help="Dispatch rule; fifo if none.")] = None,
-    seed: Annotated[int, typer.Option(help="Seed of the random controller.")] = 0,
+    seed: Annotated[int, typer.Option(help="Seed of random and sampled play.")] = 0,
+    mode: Annotated[str | None, typer.Option(help="For trained ones: greedy or sampled.")] = None,
 ) -> None:
     """Play policies on the instances of an environment, and print their scores."""
     entry = registry.find(env_id)
@@ -57,7 +58,7 @@ def run(
             "--records: the authors' format holds official scenarios only. Use --json."
         )
     _check_outputs(json_file, records, video, overwrite)
-    policies = [find_policy(name) for name in dict.fromkeys(policy)]
+    policies = [find_policy(name, mode) for name in dict.fromkeys(policy)]
     for each in policies:
         protocol.order_for(each)
 

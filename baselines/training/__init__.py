@@ -1,1 +1,1 @@
-"""IPPO, MAPPO and QMIX. Only `job`, `settings` and `result` can be imported without torch."""
+"""IPPO, MAPPO and QMIX. `api`, `job`, `settings` and `result` can be imported without torch."""

@@ -30,6 +30,10 @@ class Settings(Description):
 
     validations: Count = 10  # points of the learning curve
 
+    @property
+    def rollouts_kept(self) -> int:
+        return 1
+
 
 class PPOSettings(Settings):
     gae_lambda: Fraction = 0.85
@@ -37,7 +41,7 @@ class PPOSettings(Settings):
     minibatches: Count = 2
     clip: Positive = 0.2
     entropy_bonus: Fraction = 0.02  # falls linearly to zero
-    critic_width: Count = 64
+    critic_width: Annotated[Count, Field(ge=2)] = 64
 
 
 class QMIXSettings(Settings):
@@ -50,6 +54,10 @@ class QMIXSettings(Settings):
     exploration_fraction: Annotated[Fraction, Field(gt=0)] = 0.3
     mixer_width: Count = 8
     hypernetwork_width: Count = 64
+
+    @property
+    def rollouts_kept(self) -> int:
+        return self.replay_rollouts if self.replay else 1
 
 
 SETTINGS: dict[str, type[Settings]] = {

@@ -1,0 +1,90 @@
+"""A trained actor: saved, loaded, and played as a policy."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from assembly_suite import __version__
+from assembly_suite.errors import InputError, require_choice
+from assemblygrid import Packer
+from assemblygrid.batch.loops import Integers
+from assemblygrid.batch.worlds import Batch
+from assemblygrid.description.blueprint import Blueprint
+from baselines.policies import CONTROLLER_BATCH, MODES, Actor, Policy, Seeds
+from baselines.training.job import Job
+from baselines.training.networks import Scorer
+from baselines.training.tensor_files import load_tensors, save_tensors
+
+FORMAT = "assembly-policy"
+
+
+def _recipes(blueprint: Blueprint) -> dict[str, Any]:
+    return {recipe.id: recipe.model_dump(mode="json") for recipe in blueprint.recipes}
+
+
+@dataclass(frozen=True)
+class TrainedActor:
+    scorer: Scorer
+    job: dict[str, Any]  # `Job.as_mapping()`
+    recipes: dict[str, Any]
+    usual_mode: str
+
+    @classmethod
+    def of(cls, scorer: Scorer, job: Job, usual_mode: str) -> Self:
+        return cls(scorer, job.as_mapping(), _recipes(job.blueprint), usual_mode)
+
+    def save(self, path: Path) -> None:
+        header = {"job": self.job, "recipes": self.recipes, "usual_mode": self.usual_mode}
+        save_tensors(
+            path, FORMAT, self.scorer.state_dict(), header | {"suite_version": __version__}
+        )
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        tensors, header = load_tensors(path, FORMAT, "job", "recipes", "usual_mode")
+        try:
+            scorer = Scorer(Packer.context_width, Packer.option_width, len(tensors["context.bias"]))
+            scorer.load_state_dict(tensors)
+        except (KeyError, RuntimeError):
+            raise InputError(f"{path}: its weights do not fit the actor.") from None
+        return cls(scorer, header["job"], header["recipes"], header["usual_mode"])
+
+    def as_policy(self, name: str, mode: str | None = None) -> Policy:
+        mode = require_choice("mode", mode or self.usual_mode, MODES)
+        training = "local" if self.job["algorithm"] == "ippo" else "ctde"
+        bind = partial(self._bind, name, mode == "sampled")
+        # Its votes weigh durations, which the authors count as local geometry.
+        return Policy(
+            name,
+            bind,
+            CONTROLLER_BATCH,
+            "local_geometry",
+            training,
+            mode=mode,
+            training_seed=self.job["seed"],
+        )
+
+    def _bind(self, name: str, sampled: bool, batch: Batch, seeds: Seeds) -> Actor:
+        if _recipes(batch.blueprint) != self.recipes:
+            raise InputError(
+                f"{name} was trained on {self.job['env_id']}, to make {', '.join(self.recipes)}. "
+                "It runs on any grid, but only with those very recipes."
+            )
+        packer = Packer(batch, self.job["config"]["prune_actions"])
+        generators = [np.random.default_rng(seed) for seed in seeds]
+
+        def act() -> Integers:
+            packed = packer()
+            if not sampled:
+                return packed.joint_action(self.scorer.choose(packed))
+            # Each episode has its own noise, so it does not depend on which others are played.
+            counts = np.bincount(
+                packed.places[packed.owners] // batch.robot_count, minlength=batch.size
+            )
+            noise = [rng.gumbel(size=count) for rng, count in zip(generators, counts, strict=True)]
+            return packed.joint_action(self.scorer.choose(packed, np.concatenate(noise)))
+
+        return act
