@@ -1,6 +1,6 @@
 """Train on this machine.
 
-Each run has a process of its own. In a pool, one killed worker would fail every other run.
+The workers are plain processes, because in a standard pool one killed worker fails every run.
 """
 
 import multiprocessing
@@ -14,8 +14,7 @@ from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
 from baselines.campaign.runs import Outcome, Run, Trainer, explain, train
-from baselines.training.job import Job, describe_job
-from baselines.training.result import RESULT_FILE
+from baselines.training.job import describe_job
 
 # A forked child would inherit the progress bar's thread and its locks, and could not use CUDA.
 SPAWN = multiprocessing.get_context("spawn")
@@ -61,56 +60,65 @@ def run_locally(
                 worker = _Worker(waiting.popleft(), device, trainer)
                 active[worker.pipe] = worker
             for pipe in wait([worker.pipe for worker in active.values()]):
-                if not active[pipe].listen(progress):
-                    yield active.pop(pipe).outcome()
+                if outcome := active[pipe].listen(progress):
+                    # Loading torch takes seconds, so a worker serves until something goes wrong.
+                    if waiting and not outcome.failure:
+                        active[pipe].begin(waiting.popleft())
+                    else:
+                        active.pop(pipe).stop()
+                    yield outcome
     finally:
         for worker in active.values():
             worker.stop()
 
 
 class _Worker:
-    """The process of one run. It sends step counts, and then the reason if it fails."""
+    """A process that answers each run with step counts, and then with its outcome."""
 
-    def __init__(self, run: Run, device: str, trainer: Trainer) -> None:
-        self._run = run
-        self._failure: str | None = None
-        self.pipe, far_end = SPAWN.Pipe(duplex=False)
-        arguments = (trainer, run.job, run.folder, device, far_end)
-        self._process = SPAWN.Process(target=_work, args=arguments)
+    def __init__(self, first: Run, device: str, trainer: Trainer) -> None:
+        self.pipe, far_end = SPAWN.Pipe()
+        self._process = SPAWN.Process(target=_serve, args=(far_end, device, trainer), daemon=True)
         with far_end:  # once the child has the only copy, its death ends the pipe
             self._process.start()
+        self.begin(first)
 
-    def listen(self, progress: Callable[[Run, int], None]) -> bool:
-        """Take one message. False if the process has no more to say."""
+    def begin(self, run: Run) -> None:
+        self._run = run
+        with suppress(ConnectionError):  # if it has just died, `listen` will say so
+            self.pipe.send(run)
+
+    def listen(self, progress: Callable[[Run, int], None]) -> Outcome | None:
+        """Take one message, and return the outcome if the run is over."""
         try:
             message = self.pipe.recv()
         except (EOFError, OSError):
-            return False
-        if isinstance(message, str):
-            self._failure = message
-        else:
-            progress(self._run, message)
-        return True
-
-    def outcome(self) -> Outcome:
-        self._process.join()
-        self.pipe.close()
-        if self._failure or (self._run.folder / RESULT_FILE).is_file():
-            return Outcome(self._run, self._failure)
-        status = self._process.exitcode or 0
-        ending = f"was killed by signal {-status}" if status < 0 else f"ended with status {status}"
-        return Outcome(self._run, f"Its process {ending}. If memory ran out, use fewer --workers.")
+            return Outcome(self._run, self._cause_of_death())
+        if isinstance(message, Outcome):
+            return message
+        progress(self._run, message)
+        return None
 
     def stop(self) -> None:
         self._process.terminate()
         self._process.join()
         self.pipe.close()
 
+    def _cause_of_death(self) -> str:
+        self._process.join()
+        status = self._process.exitcode or 0
+        if status < 0:
+            return f"Killed by signal {-status}. If memory ran out, use fewer --workers."
+        return f"Its process ended early, with status {status}."
 
-def _work(trainer: Trainer, job: Job, folder: Path, device: str, pipe: Connection) -> None:
-    # A broken pipe means that the campaign was killed: stop too, and leave the folder free.
-    with pipe, suppress(KeyboardInterrupt, BrokenPipeError):
-        try:
-            trainer(job, folder, device, pipe.send)
-        except Exception as error:
-            pipe.send(explain(error))
+
+def _serve(pipe: Connection, device: str, trainer: Trainer) -> None:
+    # A closed pipe means that the campaign was killed: stop too, and leave the folder free.
+    with pipe, suppress(KeyboardInterrupt, EOFError, ConnectionError):
+        while True:
+            run = pipe.recv()
+            try:
+                trainer(run.job, run.folder, device, pipe.send)
+            except Exception as error:
+                pipe.send(Outcome(run, explain(error)))
+            else:
+                pipe.send(Outcome(run))

@@ -101,7 +101,7 @@ def fail_by_seed(job, folder, device, progress):
 
 
 def report_steps_for_ever(job, folder, device, progress):
-    while job.seed:
+    while True:
         progress(7)
         time.sleep(0.05)
 
@@ -228,14 +228,14 @@ def test_a_run_finished_with_other_settings_is_not_reused(assembly, changes, com
 
 
 def test_errors_and_a_killed_process_cost_only_their_own_runs():
-    outcomes = run_locally(plan(seeds=[0, 1, 2, 3]), 2, "cuda", print, fail_by_seed)
+    outcomes = run_locally(plan(seeds=[3, 0, 4, 2, 1, 5]), 2, "cuda", print, fail_by_seed)
     failures = failures_by_seed(outcomes)
     assert failures[0] == "The loss is NaN."
     assert failures[1].startswith("Traceback")
     assert failures[1].endswith("ZeroDivisionError")
-    assert "killed by signal 9" in failures[2]
-    assert failures[3] is None
-    assert list(contents(OUT).values()) == [b"cuda"]
+    assert "Killed by signal 9" in failures[2]
+    assert [failures[seed] for seed in (3, 4, 5)] == [None] * 3
+    assert list(contents(OUT).values()) == [b"cuda"] * 3
 
 
 def test_an_interrupted_campaign_leaves_no_process_behind():
@@ -252,13 +252,13 @@ def test_a_campaign_resumes_one_run_fails_another_and_can_be_reported(assembly, 
     killed, blocked = plan()
     trainer = partial(train_and_die_once, tmp_path / "died")
     (outcome,) = run_locally([killed], 1, "cpu", print, trainer)
-    assert "killed" in outcome.failure
+    assert "Killed" in outcome.failure
     assert (killed.folder / "checkpoint.safetensors").exists()
     log_so_far = (killed.folder / "progress.csv").read_text()
     blocked.folder.mkdir()
     (blocked.folder / "run.json").write_text("notes of mine")
 
-    status, out, err = assembly(f"campaign {FILE} --workers 2")
+    status, out, err = assembly(f"campaign {FILE} --workers 1")
     assert (status, err) == (1, "")
     assert out.startswith(f"{blocked.name} failed:\n")
     assert f"2 runs in {OUT}: 1 trained, 1 failed." in out
