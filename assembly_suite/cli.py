@@ -17,7 +17,7 @@ COMMANDS = {
     "train": "baselines.commands.train:train",
     "campaign": "baselines.commands.campaign:campaign",
     "report": "baselines.commands.report:report",
-    "check": "assemblygrid.check:check",
+    "check": "baselines.commands.check:check",
 }
 
 

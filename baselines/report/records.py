@@ -13,10 +13,9 @@ from assembly_suite.reading import read_document
 from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
 from baselines.campaign.plan import CELL_KEYS
 from baselines.campaign.runs import difference
-from baselines.training.result import RESULT_FILE, Result
+from baselines.training.result import RESULT_FILE, RUN_FILE, Result
 
 MODES = ("greedy", "sampled")
-RUN_FILE = "run.json"
 
 
 @dataclass(frozen=True)

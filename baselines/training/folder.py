@@ -18,10 +18,11 @@ from assembly_suite.reading import read_document
 from assembly_suite.writing import atomic_file, check_destination, write_json
 from baselines.training.grid_task import SEED_RULE
 from baselines.training.job import Job
+from baselines.training.result import RUN_FILE
 from baselines.training.tensor_files import load_tensors, save_tensors
 from baselines.training.trainer import Trainer
 
-RUN_FILE, CHECKPOINT_FILE, LOG_FILE = "run.json", "checkpoint.safetensors", "progress.csv"
+CHECKPOINT_FILE, LOG_FILE = "checkpoint.safetensors", "progress.csv"
 _LOCK_FILE = ".lock"
 _CHECKPOINT_FORMAT = "assembly-checkpoint"
 

@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from assembly_suite.validation import Description
 
-RESULT_FILE = "result.json"
+RUN_FILE = "run.json"  # written when a run begins
+RESULT_FILE = "result.json"  # and when it ends
 
 
 class CurvePoint(Description):

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from assembly_suite import __version__
 from assembly_suite.errors import InputError, require_choice
-from assemblygrid import Packer
+from assemblygrid import Packed, Packer
 from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.blueprint import Blueprint
@@ -81,10 +82,19 @@ class TrainedActor:
             if not sampled:
                 return packed.joint_action(self.scorer.choose(packed))
             # Each episode has its own noise, so it does not depend on which others are played.
-            counts = np.bincount(
-                packed.places[packed.owners] // batch.robot_count, minlength=batch.size
-            )
-            noise = [rng.gumbel(size=count) for rng, count in zip(generators, counts, strict=True)]
-            return packed.joint_action(self.scorer.choose(packed, np.concatenate(noise)))
+            envs = packed.places[packed.owners] // batch.robot_count
+            counts = np.bincount(envs, minlength=batch.size)
+            draws = [rng.random(count) for rng, count in zip(generators, counts, strict=True)]
+            return packed.joint_action(self._sample(packed, np.concatenate(draws)))
 
         return act
+
+    def _sample(self, packed: Packed, draws: NDArray[np.float64]) -> Integers:
+        """Act as at the end of training, given a uniform draw for each option."""
+        epsilon = self.job["config"].get("final_epsilon")
+        if epsilon is None:
+            return self.scorer.choose(packed, -np.log(-np.log(draws)))
+        # QMIX's scores are not logits, so it is ε-greedy.
+        explores = draws[packed.first_options] < epsilon
+        at_random = draws[packed.first_options + 1] * packed.option_counts
+        return np.where(explores, at_random.astype(np.int64), self.scorer.choose(packed))

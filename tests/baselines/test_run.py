@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 
 import jsonschema
 import pytest
@@ -12,6 +13,7 @@ from assembly_suite.cli import main
 from tests.recordings import GRID_RECORDINGS, needs_recordings
 
 ID = "AssemblyGrid-Flow-easy-v1"
+CONFIGS = Path(__file__).parents[2] / "configs"
 GREEDY = f"run {ID} --policy greedy"
 
 
@@ -20,9 +22,9 @@ def assembly(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
 
-    def call(line):
+    def call(line, *paths):
         with pytest.raises(SystemExit) as stop:
-            main(line.split())
+            main([*line.split(), *paths])
         return stop.value.code, *capsys.readouterr()
 
     return call
@@ -30,6 +32,13 @@ def assembly(tmp_path, monkeypatch, capsys):
 
 def test_list_has_a_line_for_each_id(assembly):
     assert [line.split()[0] for line in assembly("list")[1].splitlines()] == environment_ids()
+
+
+@pytest.mark.parametrize("path", sorted(CONFIGS.rglob("*.yaml")), ids=lambda path: path.name)
+def test_check_knows_every_kind_of_file(assembly, path):
+    kinds = {"cells": "cell", "recipes": "recipe", "campaigns": "campaign", "training": "training"}
+    status, out, _ = assembly("check", str(path), "--recipe", str(CONFIGS / "recipes/bracket.yaml"))
+    assert (status, out.startswith(f"Valid {kinds[path.parent.name]}")) == (0, True)
 
 
 def test_the_table_and_the_json_give_the_papers_score(assembly, tmp_path):

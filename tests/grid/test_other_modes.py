@@ -8,10 +8,21 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_no_kernel_leaves_its_arrays():
-    chosen = (
-        "invariants_hold or many_producers or crowd or too_many_options or however_long or extreme"
+    chosen = " or ".join(
+        [
+            "invariants_hold",
+            "many_producers",
+            "crowd",
+            "too_many_options",
+            "however_long",
+            "extreme",
+            "pruned",
+            "any_loop",
+        ]
     )
-    files = [f"tests/grid/test_{name}.py" for name in ("properties", "rules", "descriptions")]
+    files = [
+        f"tests/grid/test_{name}.py" for name in ("properties", "rules", "descriptions", "packing")
+    ]
     result = run_python("-m", "pytest", "-q", *files, "-k", chosen, cwd=ROOT, NUMBA_BOUNDSCHECK=1)
     assert " passed" in result.stdout
 

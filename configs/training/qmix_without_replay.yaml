@@ -1,0 +1,2 @@
+# QMIX on the latest rollout alone, with no target network.
+replay: false

@@ -1,0 +1,229 @@
+"""Whole runs: their folders, resuming, and playing what they trained."""
+
+import csv
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import filelock
+import pytest
+import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from assembly_suite import InputError
+from baselines import estimate_mean, evaluate, train
+from baselines.training import trainer
+from baselines.training.grid_task import training_seed
+from tests.processes import run_python
+
+CUSTOM = "AssemblyGrid-Custom-v1"
+CELL = {"M": 2, "N": 3, "recipe_ids": ["solo_inspection"], "horizon_T": 60}
+SETTINGS = {"cell": CELL, "num_envs": 4, "validations": 3}
+ROUND = 4 * 60
+
+
+def quick(out, algorithm="mappo", **changes):
+    return train(
+        algorithm, CUSTOM, **{"steps": 6 * ROUND, "out": out, "config": SETTINGS} | changes
+    )
+
+
+def stop_after(steps):
+    def progress(done):
+        if done >= steps:
+            raise KeyboardInterrupt
+
+    return progress
+
+
+def same_weights(a, b):
+    ours, theirs = (load_file(folder / "checkpoint.safetensors") for folder in (a, b))
+    return ours.keys() == theirs.keys() and all(torch.equal(ours[key], theirs[key]) for key in ours)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    return folder, quick(folder)
+
+
+@pytest.fixture
+def interrupted(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        quick(tmp_path / "run", progress=stop_after(2 * ROUND))
+    return tmp_path / "run"
+
+
+@pytest.mark.parametrize("algorithm", ["ippo", "mappo", "qmix"])
+def test_flow_easy_is_learnt_in_64000_steps(algorithm, tmp_path):
+    result = train(algorithm, "AssemblyGrid-Flow-easy-v1", steps=64_000, out=tmp_path)
+    assert estimate_mean(result.sampled).mean >= 18
+    assert estimate_mean(getattr(result, result.usual_mode)).mean >= 18
+
+
+def test_a_run_folder_tells_what_was_done(finished):
+    folder, result = finished
+    run = json.loads((folder / "run.json").read_text())
+    assert (run["job"]["seed"], run["job"]["config"]["cell"]["M"]) == (0, 2)
+    assert run["versions"]["torch"].startswith(torch.__version__.split("+")[0])
+    steps = [ROUND * k for k in range(1, 7)]
+    with (folder / "progress.csv").open() as file:
+        assert [int(row["step"]) for row in csv.DictReader(file)] == steps
+    events = EventAccumulator(str(folder / "tensorboard")).Reload()
+    assert [event.step for event in events.Scalars("delivered")] == steps
+    assert [point.step for point in result.curve] == steps[1::2]
+
+
+@pytest.mark.parametrize("mode", ["greedy", "sampled", None])
+def test_playing_the_folder_gives_its_recorded_scores(finished, mode):
+    folder, result = finished
+    episodes = evaluate(CUSTOM, folder, config=CELL, mode=mode)
+    assert tuple(e.metrics["delivered"] for e in episodes) == getattr(result, mode or "sampled")
+    assert {e.metrics["invalid_action_attempts"] for e in episodes} == {0}
+
+
+def test_a_policy_runs_on_any_grid_but_not_with_other_recipes(finished):
+    assert evaluate("AssemblyGrid-Flow-easy-v1", finished[0], [0])[0].metrics["delivered"] > 0
+    with pytest.raises(InputError, match="to make solo_inspection"):
+        evaluate("AssemblyGrid-Coalition-easy-v1", finished[0], [0])
+
+
+@pytest.mark.parametrize("algorithm", ["ippo", "mappo"])
+def test_ppo_resumes_to_the_same_weights(algorithm, tmp_path):
+    unbroken = quick(tmp_path / "a", algorithm)
+    with pytest.raises(KeyboardInterrupt):
+        quick(tmp_path / "b", algorithm, progress=stop_after(2 * ROUND))
+    resumed = quick(tmp_path / "b", algorithm, resume=True)
+    assert same_weights(tmp_path / "a", tmp_path / "b")
+    assert (resumed.curve, resumed.sampled) == (unbroken.curve, unbroken.sampled)
+
+
+def test_qmix_resumes(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        quick(tmp_path, "qmix", progress=stop_after(2 * ROUND))
+    seen = []
+    quick(tmp_path, "qmix", resume=True, progress=seen.append)
+    assert seen == [ROUND * k for k in range(2, 7)]
+
+
+def test_a_killed_command_resumes_to_the_same_weights(tmp_path):
+    (tmp_path / "cell.json").write_text(json.dumps(CELL))
+    (tmp_path / "settings.json").write_text(json.dumps(SETTINGS | {"cell": "cell.json"}))
+    command = ["-m", "assembly_suite", "train", "mappo", CUSTOM, "--steps", str(40 * ROUND)]
+    command += ["--config", str(tmp_path / "settings.json"), "--out", str(tmp_path / "b")]
+    with subprocess.Popen([sys.executable, *command]) as process:
+        while process.poll() is None and not (tmp_path / "b" / "progress.csv").exists():
+            time.sleep(0.01)
+        process.kill()
+    assert not (tmp_path / "b" / "result.json").exists()
+    assert "Test deliveries" in run_python(*command, "--resume").stdout
+    quick(tmp_path / "a", steps=40 * ROUND)
+    assert same_weights(tmp_path / "a", tmp_path / "b")
+
+
+def test_resuming_a_finished_run_changes_nothing(finished):
+    folder, result = finished
+    before = contents(folder)
+    assert quick(folder, resume=True) == result
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({}, "holds a run. Choose another folder, or pass --resume"),
+        ({"resume": True, "seed": 1}, "whose seed is 0 and not 1"),
+        ({"resume": True, "algorithm": "ippo"}, "whose algorithm is 'mappo'"),
+        ({"resume": True, "config": SETTINGS | {"gamma": 0.5}}, "whose gamma is"),
+        ({"resume": True, "config": SETTINGS | {"gama": 0.5}}, "Did you mean 'gamma'"),
+        ({"resume": True, "device": "cuda:99"}, "no device 'cuda:99'"),
+        ({"resume": True, "steps": 0}, "steps must be"),
+        ({"config": SETTINGS | {"num_envs": 4096, "rollout_ticks": 4096}}, "Lower num_envs"),
+    ],
+)
+def test_a_mistake_leaves_the_run_as_it_was(interrupted, changes, message):
+    before = contents(interrupted)
+    with pytest.raises(InputError, match=message):
+        quick(interrupted, **changes)
+    assert contents(interrupted) == before
+
+
+def test_a_folder_in_other_use_is_refused(interrupted):
+    with (
+        filelock.FileLock(interrupted / ".lock"),
+        pytest.raises(InputError, match="another process"),
+    ):
+        quick(interrupted, resume=True)
+    with pytest.raises(InputError, match="holds no run"):
+        quick(interrupted.parent, resume=True)
+    with pytest.raises(InputError, match="resume it first"):
+        evaluate(CUSTOM, interrupted, config=CELL)
+
+
+def test_a_cut_or_foreign_checkpoint_is_refused_and_kept(interrupted, tmp_path, finished):
+    checkpoint = interrupted / "checkpoint.safetensors"
+    quick(tmp_path / "other", seed=5, steps=ROUND)
+    for content, message in (
+        (checkpoint.read_bytes()[:-100], "cut short"),
+        ((tmp_path / "other" / checkpoint.name).read_bytes(), "belongs to another run"),
+        (
+            (finished[0] / "policy.safetensors").read_bytes(),
+            "not in the format assembly-checkpoint",
+        ),
+    ):
+        checkpoint.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            quick(interrupted, resume=True)
+        assert checkpoint.read_bytes() == content
+
+
+def test_a_nan_loss_keeps_the_last_checkpoint(interrupted, monkeypatch, tmp_path):
+    shutil.copytree(interrupted, tmp_path / "before")
+    collect = trainer.collect
+
+    def poisoned(*arguments):
+        rollout = collect(*arguments)
+        rollout.rewards[0] = torch.nan
+        return rollout
+
+    monkeypatch.setattr(trainer, "collect", poisoned)
+    with pytest.raises(InputError, match="NaN"):
+        quick(interrupted, resume=True)
+    assert same_weights(interrupted, tmp_path / "before")
+
+
+@pytest.mark.parametrize("algorithm", ["ippo", "mappo", "qmix"])
+@pytest.mark.parametrize("cell", [{"max_wip": 0}, {"episode_mode": "batch", "batch_Z": 1}])
+def test_cells_with_no_choices_or_early_ends_train(algorithm, cell, tmp_path):
+    settings = {"cell": CELL | cell, "num_envs": 1, "rollout_ticks": 1, "prune_actions": True}
+    result = quick(tmp_path, algorithm, config=settings, steps=150)
+    assert result.curve[-1].step == 150
+
+
+def test_training_seeds_are_disjoint_from_each_other_and_from_instances():
+    limits = [(0, 1, 2**32 - 1), (0, 1, 10**11), (0, 1, 4095)]
+    seeds = {training_seed(s, r, e) for s in limits[0] for r in limits[1] for e in limits[2]}
+    assert len(seeds) == 27
+    assert min(seeds) > 10**20
+
+
+def test_without_torch_the_commands_load_and_training_names_the_extra(tmp_path):
+    program = f"""
+from importlib.machinery import PathFinder
+find, absent = PathFinder.find_spec, ("torch", "safetensors", "matplotlib", "distributed")
+PathFinder.find_spec = lambda name, *rest: None if name in absent else find(name, *rest)
+from assembly_suite.cli import main
+for line in ("--help", "train mappo {CUSTOM} --steps 1 --out run"):
+    try: main(line.split())
+    except SystemExit as stop: print("status", stop.code)
+"""
+    result = run_python("-c", program, cwd=tmp_path)
+    assert result.stdout.split("status ")[1:] == ["0\n", "2\n"]
+    assert 'pip install ".[train]"' in result.stderr
