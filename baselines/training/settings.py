@@ -23,7 +23,7 @@ class Settings(Description):
 
     num_envs: Count = 16
     rollout_ticks: Count = 25  # of each env, between updates
-    gamma: Fraction = 0.97
+    gamma: Fraction = 0.99
     learning_rate: Positive = 0.003  # falls linearly to a tenth
     max_gradient_norm: Positive = 1.0
     actor_width: Annotated[Count, Field(ge=2)] = 64
@@ -36,7 +36,7 @@ class Settings(Description):
 
 
 class PPOSettings(Settings):
-    gae_lambda: Fraction = 0.85
+    gae_lambda: Fraction = 0.95
     epochs: Count = 2
     minibatches: Count = 2
     clip: Positive = 0.2
@@ -45,6 +45,7 @@ class PPOSettings(Settings):
 
 
 class QMIXSettings(Settings):
+    gamma: Fraction = 0.97
     td_lambda: Fraction = 0.7
     replay: bool = True  # if false: the latest rollout only, and no target network
     replay_rollouts: Count = 32  # how many are kept
