@@ -19,6 +19,7 @@ lint: .venv/has-dev
 
 bench: .venv/has-bench
 	$(BIN)/python benchmarks/grid_speed.py --json benchmarks/grid_speed.json
+	$(BIN)/python benchmarks/training_speed.py --json benchmarks/training_speed.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

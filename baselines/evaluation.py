@@ -62,7 +62,7 @@ def evaluate(
     """
     blueprint = describe(config=config, recipes=recipes, **registry.find(env_id).keywords)
     protocol = Protocol(blueprint, check_instances(instances), observation, pick_order, seed)
-    return list(play(protocol, find_policy(policy, mode)))
+    return list(play(protocol, find_policy(policy, mode, blueprint.scenario)))
 
 
 def check_instances(instances: Iterable[int]) -> list[int]:

@@ -17,6 +17,7 @@ from assembly_suite.extras import require_extra
 from assembly_suite.reading import FilePath
 from assemblygrid.batch.loops import Floats, Masks
 from assemblygrid.batch.worlds import Batch, as_actions, refuse_out_of_range
+from assemblygrid.description.scenarios import SCENARIOS
 from baselines.controllers.reference import REFERENCES, BatchController
 
 PolicyFunction = Callable[[Floats, Masks], ArrayLike]
@@ -26,6 +27,8 @@ Actor = Callable[[], ArrayLike]  # the joint action of each world, for the batch
 CONTROLLER_BATCH = 64
 MODES = ("greedy", "sampled")
 POLICY_FILE = "policy.safetensors"
+SHIPPED_FOLDER = Path(__file__).parent / "data"
+BUILT_IN = (*REFERENCES, "mappo", *(f"mappo-{scenario}" for scenario in SCENARIOS))
 
 
 @dataclass(frozen=True)
@@ -40,25 +43,40 @@ class Policy:
     training_seed: int | None = None
 
 
-def find_policy(policy: FilePath | PolicyFunction, mode: str | None = None) -> Policy:
-    """Resolve a controller's name, a run's folder, a function, or `module:function`.
+def find_policy(
+    policy: FilePath | PolicyFunction, mode: str | None = None, scenario: str | None = None
+) -> Policy:
+    """Resolve a built-in name, a run's folder, a function, or `module:function`.
 
-    `mode` matters only to a trained policy.
+    `mode` matters only to a trained policy, and `scenario` only to the name "mappo".
     """
     if mode is not None:
         require_choice("mode", mode, MODES)
     if callable(policy):
         return _from_function(getattr(policy, "__name__", type(policy).__name__), policy)
-    if isinstance(policy, str) and policy in REFERENCES:
-        return _from_reference(policy)
+    if isinstance(policy, str) and policy in BUILT_IN:
+        return _built_in(policy, mode, scenario)
     if isinstance(policy, str | os.PathLike) and os.path.exists(policy):  # noqa: PTH110 (never raises)
         return _from_file(str(policy), Path(policy), mode)
     if isinstance(policy, str) and ":" in policy:
         return _from_function(policy, _import_function(policy))
     raise InputError(
-        f"Unknown policy {policy!r}. {suggest(policy, REFERENCES)} "
+        f"Unknown policy {policy!r}. {suggest(policy, BUILT_IN)} "
         "Name your own as module:function, or by its run's folder."
     )
+
+
+def _built_in(name: str, mode: str | None, scenario: str | None) -> Policy:
+    if Path(name, POLICY_FILE).exists():
+        raise InputError(
+            f"{name} is both a built-in policy and a run here. Rename it, or write ./{name}."
+        )
+    if name in REFERENCES:
+        return _from_reference(name)
+    if name == "mappo" and scenario is None:
+        raise InputError("For a custom cell say which mappo, as in mappo-flow-easy.")
+    file = f"mappo-{scenario}" if name == "mappo" else name
+    return _from_file(name, SHIPPED_FOLDER / f"{file}.safetensors", mode)
 
 
 def _from_file(name: str, path: Path, mode: str | None) -> Policy:

@@ -1,6 +1,7 @@
 """The examples in the README and the docs run as they are written."""
 
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -35,3 +36,8 @@ def test_examples_run(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_example_trainer_learns(capsys):
+    runpy.run_path(str(ROOT / "examples" / "own_trainer.py"))
+    assert float(capsys.readouterr().out.split()[-2]) > 15  # random play delivers about 3

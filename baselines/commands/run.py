@@ -31,7 +31,9 @@ COLUMNS = {  # metric: heading, decimals
     "restricted_mean_flow_time": ("flow time", 1),
     "coalition_success_rate": ("team success", 2),
 }
-POLICY_HELP = f"One of {', '.join(CONTROLLERS)}; a run folder; or module:function. Repeatable."
+POLICY_HELP = (
+    f"One of {', '.join(CONTROLLERS)}, mappo; a run folder; or module:function. Repeatable."
+)
 
 
 def run(
@@ -58,7 +60,7 @@ def run(
             "--records: the authors' format holds official scenarios only. Use --json."
         )
     _check_outputs(json_file, records, video, overwrite)
-    policies = [find_policy(name, mode) for name in dict.fromkeys(policy)]
+    policies = [find_policy(name, mode, blueprint.scenario) for name in dict.fromkeys(policy)]
     for each in policies:
         protocol.order_for(each)
 
