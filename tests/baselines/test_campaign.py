@@ -14,7 +14,6 @@ from pathlib import Path
 import pytest
 import yaml
 
-from assembly_suite.cli import main
 from assembly_suite.errors import InputError
 from baselines.campaign.local import run_locally
 from baselines.campaign.plan import check_campaign, read_jobs
@@ -34,21 +33,6 @@ SMALL = {
 }
 FILE, OUT = Path("small.yaml"), Path("out/small")
 PATIENCE_SECONDS = 120
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def assembly(capsys):
-    def call(line):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 def write_campaign(path=FILE, **changes):

@@ -10,7 +10,6 @@ import pytest
 import scipy.stats
 from PIL import Image
 
-from assembly_suite.cli import main
 from baselines import evaluate
 from baselines.report import bootstrap
 from baselines.report.comparison import compare
@@ -23,21 +22,6 @@ EASY, MEDIUM = "AssemblyGrid-Flow-easy-v1", "AssemblyGrid-Flow-medium-v1"
 CUSTOM = "AssemblyGrid-Custom-v1"
 CELL = {"M": 2, "N": 3, "recipe_ids": ["solo_inspection"], "horizon_T": 30}
 RUNS = Path("runs")
-
-
-@pytest.fixture(autouse=True)
-def in_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def assembly(capsys):
-    def call(line):
-        with pytest.raises(SystemExit) as stop:
-            main(line.split())
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 def record(algorithm="mappo", env_id=CUSTOM, seed=0, greedy=1, sampled=2, place=None, **changes):

@@ -1,7 +1,6 @@
 """`assembly run`, `list` and `check`."""
 
 import json
-import sys
 from pathlib import Path
 
 import jsonschema
@@ -9,25 +8,11 @@ import pytest
 from PIL import Image
 
 from assembly_suite import environment_ids
-from assembly_suite.cli import main
 from tests.recordings import GRID_RECORDINGS, needs_recordings
 
 ID = "AssemblyGrid-Flow-easy-v1"
 CONFIGS = Path(__file__).parents[2] / "configs"
 GREEDY = f"run {ID} --policy greedy"
-
-
-@pytest.fixture
-def assembly(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
-
-    def call(line, *paths):
-        with pytest.raises(SystemExit) as stop:
-            main([*line.split(), *paths])
-        return stop.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_list_has_a_line_for_each_id(assembly):
