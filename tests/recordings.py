@@ -1,11 +1,14 @@
-"""Recordings of the authors' simulator, which lie beside the repository where they are at hand."""
+"""Recordings of the papers' own software, which may lie beside the repository."""
 
 from pathlib import Path
 
 import pytest
 
-GRID_RECORDINGS = Path(__file__).resolve().parents[2] / "shared" / "assemblygrid"
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+GRID_RECORDINGS = SHARED / "assemblygrid"
+CHAIN_RECORDINGS = SHARED / "chain"
+WORLD_RECORDINGS = SHARED / "assemblyworld"
 
 needs_recordings = pytest.mark.skipif(
-    not GRID_RECORDINGS.is_dir(), reason="the recordings of the authors' simulator are absent"
+    not SHARED.is_dir(), reason="the recordings of the papers' software are absent"
 )

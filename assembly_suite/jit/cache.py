@@ -16,7 +16,9 @@ from typing import Any
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
-SUITE_PACKAGES = frozenset({"assembly_suite", "assemblygrid", "baselines"})
+SUITE_PACKAGES = frozenset(
+    {"assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines"}
+)
 
 
 class SourceKeyedCache(FunctionCache):

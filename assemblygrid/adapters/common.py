@@ -1,12 +1,12 @@
 """What the three adapters share: spaces, the meaning of `reset`'s arguments, and queries."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.errors import InputError
 from assemblygrid.actions import ACTION_COUNT
 from assemblygrid.batch.explain import ActionMeaning, explain
 from assemblygrid.batch.loops import Floats, Integers, Masks
@@ -23,28 +23,6 @@ def unit_box(*shape: int) -> spaces.Space[Any]:
 
 def joint_action_space(batch: Batch) -> spaces.MultiDiscrete:
     return spaces.MultiDiscrete([ACTION_COUNT] * batch.robot_count)
-
-
-def check_render_mode(mode: str | None) -> str | None:
-    return None if mode is None else require_choice("render_mode", mode, ["rgb_array"])
-
-
-def check_seed(seed: int | None) -> int | None:
-    return None if seed is None else require_integer("seed", seed, 0)
-
-
-def check_options(
-    options: Mapping[str, Any] | None,
-    known: Sequence[str],
-    ignore: Callable[[object], bool] = lambda key: False,
-) -> Mapping[str, Any]:
-    """A misspelt option would silently start the wrong episode, so it is refused."""
-    if options is not None and not isinstance(options, Mapping):
-        raise InputError(f"options must be a mapping, not {type(options).__name__}.")
-    for key in options or ():
-        if not ignore(key):
-            require_choice("reset option", key, known)
-    return options or {}
 
 
 def start_episodes(

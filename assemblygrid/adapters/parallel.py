@@ -9,6 +9,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from assembly_suite import registry
+from assembly_suite.conventions import check_options, check_render_mode, check_seed
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.validation import Source
 from assemblygrid.actions import ACTION_COUNT, IDLE
@@ -47,7 +48,7 @@ class GridParallelEnv(common.OneWorld, ParallelEnv):
         max_cycles: int | None = None,
     ) -> None:
         self.mask_in = require_choice("mask_in", mask_in, ["info", "obs"])
-        self.render_mode = common.check_render_mode(render_mode)
+        self.render_mode = check_render_mode(render_mode)
         self.batch = Batch(describe(scenario, config, recipes), 1, observation, reward, pick_order)
         self.max_cycles = require_integer(
             "max_cycles", self.batch.cell.horizon if max_cycles is None else max_cycles, 1
@@ -77,8 +78,8 @@ class GridParallelEnv(common.OneWorld, ParallelEnv):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
         # PettingZoo demands that unknown options pass, so only a likely misspelling is refused.
-        ours = common.check_options(options, ["instance"], ignore=_is_unlike_instance)
-        self._start_episode(common.check_seed(seed), ours.get("instance"))
+        ours = check_options(options, ["instance"], ignore=_is_unlike_instance)
+        self._start_episode(check_seed(seed), ours.get("instance"))
         self.agents = list(self.possible_agents)
         return self._observe()
 

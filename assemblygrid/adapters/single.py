@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium
 from numpy.typing import ArrayLike
 
+from assembly_suite.conventions import check_options, check_render_mode, check_seed
 from assembly_suite.validation import Source
 from assemblygrid.adapters import common
 from assemblygrid.batch.loops import Floats
@@ -35,7 +36,7 @@ class GridEnv(common.OneWorld, gymnasium.Env[Floats, Any]):
         render_mode: str | None = None,
     ) -> None:
         self.metadata = dict(self.metadata)  # Gymnasium's vector envs write to it
-        self.render_mode = common.check_render_mode(render_mode)
+        self.render_mode = check_render_mode(render_mode)
         self.batch = Batch(describe(scenario, config, recipes), 1, observation, reward, pick_order)
         self.observation_space = common.unit_box(*self.batch.observation_shape[1:])
         self.action_space = common.joint_action_space(self.batch)
@@ -45,8 +46,8 @@ class GridEnv(common.OneWorld, gymnasium.Env[Floats, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Floats, dict[str, Any]]:
         """Start from `seed`, from `options={"instance": i}`, or else go on to the next episode."""
-        seed = common.check_seed(seed)
-        self._start_episode(seed, common.check_options(options, ["instance"]).get("instance"))
+        seed = check_seed(seed)
+        self._start_episode(seed, check_options(options, ["instance"]).get("instance"))
         super().reset(seed=seed)
         return self._observe()
 

@@ -9,6 +9,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.buffers import Recycler
+from assembly_suite.conventions import check_options, check_render_mode, check_seed
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.jit.threads import MAX_THREADS, run_on_threads
 from assembly_suite.validation import Source
@@ -47,7 +48,7 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
     ) -> None:
         self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
         self.metadata = common.RENDER_METADATA | {"autoreset_mode": self.autoreset_mode}
-        self.render_mode = common.check_render_mode(render_mode)
+        self.render_mode = check_render_mode(render_mode)
         threads = require_integer("threads", threads, 1, MAX_THREADS)
         blueprint = describe(scenario, config, recipes)
         self.batch = batch = Batch(blueprint, num_envs, observation, reward, pick_order)
@@ -69,7 +70,7 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Floats, dict[str, Any]]:
         """Env i gets `seed + i`. Options: `instance`, an index for each env, and `reset_mask`."""
-        given = common.check_options(options, ["instance", "reset_mask"])
+        given = check_options(options, ["instance", "reset_mask"])
         instances = given.get("instance")
         if instances is not None:
             instances = self._one_each("instance", instances)
@@ -89,8 +90,8 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
 
     def _seeds(self, seed: Any) -> list[int | None]:
         if isinstance(seed, Sequence) or np.ndim(seed):
-            return [common.check_seed(entry) for entry in self._one_each("seed", seed)]
-        first = common.check_seed(seed)
+            return [check_seed(entry) for entry in self._one_each("seed", seed)]
+        first = check_seed(seed)
         return [None if first is None else first + index for index in range(self.num_envs)]
 
     def _chosen(self, reset_mask: Any) -> Integers:

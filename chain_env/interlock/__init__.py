@@ -1,0 +1,1 @@
+"""Interlock: take a voxel lock apart by sliding its pieces."""

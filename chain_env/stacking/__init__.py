@@ -1,0 +1,1 @@
+"""Stacking: fill a box with polycubes."""
