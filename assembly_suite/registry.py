@@ -32,11 +32,42 @@ def _grid(name: str, summary: str, **keywords: str) -> Registration:
     )
 
 
+def _world(name: str, summary: str, **keywords: str) -> Registration:
+    return Registration(
+        f"AssemblyWorld-{name}-v1", summary, "assemblyworld.env:WorldEnv", keywords=keywords
+    )
+
+
+def _stacking(name: str, summary: str, **keywords: str) -> Registration:
+    return Registration(
+        f"CHAIN-Stacking-{name}-v1",
+        summary,
+        entry_point="chain_env.stacking.env:StackingEnv",
+        vector_entry_point="chain_env.stacking.vector:StackingVectorEnv",
+        keywords=keywords,
+    )
+
+
+def _interlock(name: str, summary: str, **keywords: str) -> Registration:
+    return Registration(
+        f"CHAIN-Interlock-{name}-v1",
+        summary,
+        entry_point="chain_env.interlock.env:InterlockEnv",
+        keywords=keywords,
+    )
+
+
 _GRID_FAMILIES = {
     "Flow": "pass items through steps that one robot can do",
     "Coalition": "form teams of two to four robots",
     "Concurrency": "run independent branches at once, then join them",
 }
+_WORLD_DOMAINS = {
+    "Furniture": "assemble chairs, tables and storage from pictures",
+    "Industrial": "mate shafts, gears, flanges and fasteners",
+    "Fracture": "join the fragments of a broken object",
+}
+_STACKING_PIECES = {"easy": "cuboids", "medium": "flat pieces", "hard": "solid pieces"}
 
 REGISTRY = {
     registration.id: registration
@@ -47,6 +78,19 @@ REGISTRY = {
             for level in LEVELS
         ),
         _grid("Custom", "your own cell and recipes"),
+        *(
+            _world(f"{domain}-{level}", summary, domain=domain.lower(), difficulty=level)
+            for domain, summary in _WORLD_DOMAINS.items()
+            for level in LEVELS
+        ),
+        _world("Custom", "your own object, or the official package"),
+        *(
+            _stacking(level, f"fill a box with {pieces}", difficulty=level)
+            for level, pieces in _STACKING_PIECES.items()
+        ),
+        _stacking("Custom", "your own box and pieces"),
+        *(_interlock(level, "slide a lock apart", difficulty=level) for level in LEVELS),
+        _interlock("Custom", "your own lock"),
     )
 }
 

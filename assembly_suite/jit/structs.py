@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 
 T = TypeVar("T")
 
+Int8 = Annotated[int, np.int8]
 Int16 = Annotated[int, np.int16]
 Int32 = Annotated[int, np.int32]
 Float32 = Annotated[float, np.float32]
