@@ -1,0 +1,5 @@
+"""The exact solver of interlocking puzzles: Cutler's method, searched breadth first."""
+
+from chain_env.interlock.solver.analysis import DEFAULT_BUDGET, MAX_BUDGET, Analysis, analyse_burr
+
+__all__ = ["DEFAULT_BUDGET", "MAX_BUDGET", "Analysis", "analyse_burr"]
