@@ -1,0 +1,62 @@
+"""Which parts may change places: those whose samples register onto each other closely."""
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+from scipy.spatial.distance import pdist
+
+from assemblyworld.assembly import Floats
+from assemblyworld.geometry import pca_frame
+from assemblyworld.registration import Registration, pca_starts
+
+SIMILARITY_THRESHOLD = 1e-4
+
+
+def equivalence_groups(clouds: Floats) -> list[list[int]]:
+    """The connected sets of similar clouds (N, P, 3), which are already divided by the scale."""
+    outlines = [Outline(cloud) for cloud in clouds]
+    groups = DisjointSet(range(len(clouds)))
+    for i, outline in enumerate(outlines):
+        for j, other in enumerate(outlines[:i]):
+            if groups.connected(i, j) or least_chamfer(outline, other) > SIMILARITY_THRESHOLD:
+                continue
+            if _are_similar(clouds[i], clouds[j]):
+                groups.merge(i, j)
+    return sorted(sorted(group) for group in groups.subsets())
+
+
+def _are_similar(cloud: Floats, other: Floats) -> bool:
+    registration = Registration(cloud, other)
+    return any(
+        registration.descend(start, SIMILARITY_THRESHOLD).chamfer <= SIMILARITY_THRESHOLD
+        for start in pca_starts(cloud, other)
+    )
+
+
+class Outline:
+    """Measures of a cloud that no rigid motion changes."""
+
+    def __init__(self, cloud: Floats) -> None:
+        origin, basis = pca_frame(cloud)
+        local = (cloud - origin) @ basis
+        # Distances from the best plane, the best line and the centre: none has a smaller RMS.
+        distances = np.sqrt(np.cumsum(local[:, ::-1] ** 2, axis=1))
+        self.rms: Floats = np.sqrt((distances**2).mean(axis=0))
+        self.farthest: Floats = distances.max(axis=0)
+        self.diameter = float(pdist(local).max())
+        ranked, half = local[np.argsort(local[:, 0])], len(local) // 2
+        self.spans: Floats = np.linalg.norm(ranked[:half] - ranked[::-1][:half], axis=1)
+        self.size = len(local)
+
+
+def least_chamfer(a: Outline, b: Outline) -> float:
+    """A bound that the Chamfer distance of two clouds cannot go under, however they lie."""
+    return _overhang(a, b) + _overhang(b, a)
+
+
+def _overhang(a: Outline, b: Outline) -> float:
+    """A lower bound on the mean squared distance from `a` to `b`."""
+    # All of b is within `farthest` of its plane, line or centre, and a spreads beyond that.
+    by_spread = max((a.rms - b.farthest).max(), 0.0) ** 2
+    # The two ends of a span that is longer than b share the excess between them.
+    by_length = (np.maximum(a.spans - b.diameter, 0.0) ** 2).sum() / 2 / a.size
+    return float(max(by_spread, by_length))

@@ -1,0 +1,120 @@
+"""Poses, principal frames and the Chamfer distance.
+
+A pose is `[tx, ty, tz, qw, qx, qy, qz]` and takes a point `v` to `R v + t`. The functions on poses
+and quaternions broadcast over leading axes.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import cKDTree
+from scipy.spatial.transform import Rotation
+
+from assembly_suite.errors import InputError
+from assemblyworld.assembly import Floats
+
+_EQUAL_EIGENVALUES = 1e-10  # as a share of the largest
+_SHORTEST_AXIS = 1e-8  # as a share of the cloud's radius
+
+
+def identity_poses(count: int) -> Floats:
+    poses = np.zeros((count, 7))
+    poses[:, 3] = 1.0
+    return poses
+
+
+def rotation_matrix(quaternion: ArrayLike) -> Floats:
+    """(..., 4) to (..., 3, 3). The quaternions need not have unit length."""
+    xyzw = np.asarray(quaternion, dtype=float)[..., [1, 2, 3, 0]]
+    matrices: Floats = Rotation.from_quat(xyzw.reshape(-1, 4)).as_matrix()
+    return matrices.reshape(*xyzw.shape[:-1], 3, 3)
+
+
+def quaternion_of(rotation: ArrayLike) -> Floats:
+    """(..., 3, 3) to (..., 4), with w >= 0."""
+    matrices = np.asarray(rotation, dtype=float)
+    xyzw: Floats = Rotation.from_matrix(matrices.reshape(-1, 3, 3)).as_quat(canonical=True)
+    return xyzw[:, [3, 0, 1, 2]].reshape(*matrices.shape[:-2], 4)
+
+
+def multiply(second: ArrayLike, first: ArrayLike) -> Floats:
+    """The quaternion that turns by `first` and then by `second`."""
+    a, b, c, d = np.moveaxis(np.asarray(second, dtype=float), -1, 0)
+    w, x, y, z = np.moveaxis(np.asarray(first, dtype=float), -1, 0)
+    product = (
+        a * w - b * x - c * y - d * z,
+        a * x + b * w + c * z - d * y,
+        a * y - b * z + c * w + d * x,
+        a * z + b * y - c * x + d * w,
+    )
+    return np.stack(product, axis=-1)
+
+
+def pose_of(rotation: ArrayLike, translation: ArrayLike) -> Floats:
+    return np.concatenate([np.asarray(translation, dtype=float), quaternion_of(rotation)], axis=-1)
+
+
+def transform(points: Floats, pose: Floats) -> Floats:
+    """Points (..., P, 3) under poses (..., 7)."""
+    return points @ rotation_matrix(pose[..., 3:]).swapaxes(-1, -2) + pose[..., None, :3]
+
+
+def compose(second: Floats, first: Floats) -> Floats:
+    """The pose that applies `first` and then `second`."""
+    position = transform(first[..., None, :3], second)[..., 0, :]
+    return np.concatenate([position, multiply(second[..., 3:], first[..., 3:])], axis=-1)
+
+
+def invert(pose: Floats) -> Floats:
+    position = -(pose[..., None, :3] @ rotation_matrix(pose[..., 3:]))[..., 0, :]
+    return np.concatenate([position, pose[..., 3:] * [1, -1, -1, -1]], axis=-1)
+
+
+def chamfer(a: Floats, b: Floats) -> float:
+    """The mean squared distance from `a` to its nearest points in `b`, plus the reverse."""
+    return float(squared_gaps(a, b).mean() + squared_gaps(b, a).mean())
+
+
+def squared_gaps(points: Floats, cloud: Floats) -> Floats:
+    """The squared distance from each point to the nearest of `cloud`."""
+    gaps: Floats = cKDTree(cloud).query(points)[0]
+    return gaps**2
+
+
+def pca_frame(points: Floats) -> tuple[Floats, Floats]:
+    """The mean, and a right-handed basis whose columns run from the widest spread to the thinnest.
+
+    The order of the points settles the signs, and the axes where spreads are equal, so that the
+    frame moves with the points. Local coordinates are `(points - origin) @ basis`.
+    """
+    origin = points.mean(axis=0)
+    centred = points - origin
+    spreads, directions = np.linalg.eigh(centred.T @ centred)
+    spreads, directions = spreads[::-1], directions[:, ::-1]
+    shortest = _SHORTEST_AXIS**2 * _squared_norms(centred).max()
+    axes: list[Floats] = []
+    while len(axes) < 2:
+        first = len(axes)
+        size = np.count_nonzero(spreads[first] - spreads[first:] <= _EQUAL_EIGENVALUES * spreads[0])
+        space = directions[:, first : first + size]
+        remainders = centred @ (space @ space.T)
+        for _ in range(min(size, 2 - first)):
+            if len(axes) > first:
+                remainders -= np.outer(remainders @ axes[-1], axes[-1])
+            axes.append(_first_direction(remainders, shortest))
+    x, y = axes
+    y = y - (y @ x) * x
+    y /= np.linalg.norm(y)
+    return origin, np.column_stack([x, y, np.cross(x, y)])
+
+
+def _first_direction(vectors: Floats, shortest: float) -> Floats:
+    long_enough = _squared_norms(vectors) > shortest
+    if not long_enough.any():
+        raise InputError("its points lie on one line, so it has no surface.")
+    vector: Floats = vectors[long_enough.argmax()]
+    return vector / np.linalg.norm(vector)
+
+
+def _squared_norms(vectors: Floats) -> Floats:
+    squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
+    return squares

@@ -1,0 +1,125 @@
+"""The paper's scores, by the protocol `assembly-evaluation-v1`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+
+from assembly_suite.errors import InputError
+from assemblyworld.assembly import Floats
+from assemblyworld.geometry import (
+    chamfer,
+    compose,
+    identity_poses,
+    invert,
+    rotation_matrix,
+    transform,
+)
+from assemblyworld.registration import Motion
+from assemblyworld.scoring.alignment import Alignment, align
+from assemblyworld.scoring.failures import PART_THRESHOLD, failure_class, moved_parts
+from assemblyworld.scoring.inputs import check_divisor, check_groups, check_points, check_poses
+from assemblyworld.task import Task
+
+PROTOCOL = "assembly-evaluation-v1"
+SHAPE_THRESHOLD = 0.02
+
+
+@dataclass(frozen=True)
+class PartScore:
+    part: int
+    target: int  # the part of its group whose place it takes
+    chamfer: float
+    correct: bool
+    centroid_distance: float
+    centered_chamfer: float
+    failure_class: str
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    scd: float  # shape Chamfer distance, × 1000
+    pa: float  # part accuracy: the share of parts that are correct
+    sr: int  # success: 1 if all are
+    sra: int  # 1 if the shape as a whole is close
+    parts: tuple[PartScore, ...]
+    alignment: Alignment
+
+    def __repr__(self) -> str:
+        return f"Score(scd={self.scd:.6g}, pa={self.pa:.6g}, sr={self.sr}, sra={self.sra})"
+
+
+def score_poses(
+    points: ArrayLike,
+    poses: ArrayLike,
+    gt_poses: ArrayLike,
+    scale_divisor: float,
+    groups: Iterable[Iterable[int]],
+    *,
+    moved: Sequence[bool] | None = None,
+) -> Score:
+    """Score `poses` (N, 7) of the parts whose samples are `points` (N, 1000, 3).
+
+    `groups` holds lists of the indices of parts that may change places. `moved` says which parts
+    were ever edited, for the failure classes; by default, those that are not at the identity.
+    """
+    samples, divisor = check_points(points), check_divisor(scale_divisor)
+    count = len(samples)
+    current, wanted = check_poses("poses", poses, count), check_poses("gt_poses", gt_poses, count)
+    sets = check_groups(groups, count)
+    if moved is None:
+        moved = moved_parts(samples, np.stack([identity_poses(count), current])).tolist()
+    elif len(moved) != count:
+        raise InputError(f"moved must have an entry for each of {count} parts, not {len(moved)}.")
+
+    clouds, targets = transform(samples, current) / divisor, transform(samples, wanted) / divisor
+    corrections = compose(_unit(wanted), invert(_unit(current)))
+    starts = list(map(Motion, rotation_matrix(corrections[:, 3:]), corrections[:, :3] / divisor))
+    alignment = align(clouds.reshape(-1, 3), targets.reshape(-1, 3), starts)
+    clouds = Motion(alignment.rotation, alignment.translation).apply(clouds)
+    matches = sorted(match for group in sets for match in _match(clouds, targets, group))
+    parts = tuple(_judge(i, j, cost, clouds[i], targets[j], moved[i]) for i, j, cost in matches)
+    correct = sum(part.correct for part in parts)
+    return Score(
+        scd=1000 * alignment.chamfer,
+        pa=correct / count,
+        sr=int(correct == count),
+        sra=int(alignment.chamfer < SHAPE_THRESHOLD),
+        parts=parts,
+        alignment=alignment,
+    )
+
+
+def score_task(task: Task, poses: ArrayLike, moved: Sequence[bool] | None = None) -> Score:
+    """Score a pose for each of the task's parts. Distractors are left out."""
+    scored = task.scored
+    score = score_poses(
+        task.points[scored],
+        check_poses("poses", poses, len(task.parts))[scored],
+        task.gt_poses[scored],
+        task.scale_divisor,
+        [[scored.index(index) for index in group] for group in task.groups],
+        moved=None if moved is None else [moved[index] for index in scored],
+    )
+    parts = (replace(p, part=scored[p.part], target=scored[p.target]) for p in score.parts)
+    return replace(score, parts=tuple(parts))
+
+
+def _unit(poses: Floats) -> Floats:
+    lengths = np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
+    return np.hstack([poses[:, :3], poses[:, 3:] / lengths])
+
+
+def _match(clouds: Floats, targets: Floats, group: list[int]) -> list[tuple[int, int, float]]:
+    costs = np.array([[chamfer(clouds[i], targets[j]) for j in group] for i in group])
+    pairs = zip(*linear_sum_assignment(costs), strict=True)
+    return [(group[row], group[column], float(costs[row, column])) for row, column in pairs]
+
+
+def _judge(i: int, j: int, cost: float, cloud: Floats, target: Floats, moved: bool) -> PartScore:
+    offset = cloud.mean(axis=0) - target.mean(axis=0)
+    distance, centred = float(np.linalg.norm(offset)), chamfer(cloud - offset, target)
+    reason = failure_class(cost, distance, centred, moved)
+    return PartScore(i, j, cost, cost <= PART_THRESHOLD, distance, centred, reason)

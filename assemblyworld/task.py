@@ -1,0 +1,60 @@
+"""A prepared task: scattered parts, and all that is needed to score their poses."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from assemblyworld.assembly import Floats, Part
+from assemblyworld.equivalence import equivalence_groups
+
+
+@dataclass(frozen=True)
+class Page:
+    """A stored reference image."""
+
+    data: bytes
+    mime_type: str
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The scatter is baked into the vertices and points, so every part starts at the identity.
+
+    Indices count `parts`. `dataclasses.replace` makes variants.
+    """
+
+    name: str  # "<data set> / <sample>"
+    episode_id: str
+    parts: tuple[Part, ...]  # sorted by id
+    points: Floats  # (parts, 1000, 3) surface samples
+    gt_poses: Floats  # (parts, 7)
+    scale_divisor: float
+    known_groups: tuple[tuple[int, ...], ...] | None = None  # None leaves `groups` to find them
+    steps: tuple[tuple[int, ...], ...] = ()  # the parts that each page of a manual adds
+    distractors: tuple[int, ...] = ()
+    instruction: str | None = None
+    reference_mode: str | None = None  # a benchmark's: "none", "final-image" or "manualbook"
+    pages: tuple[Page, ...] = ()
+    archive: bytes | None = None  # a package's initial episode, which an export must repeat
+
+    def __repr__(self) -> str:
+        return f"Task({self.name!r}, {len(self.parts)} parts)"
+
+    @property
+    def scored(self) -> list[int]:
+        """The parts that count."""
+        return [index for index in range(len(self.parts)) if index not in self.distractors]
+
+    @cached_property
+    def groups(self) -> list[list[int]]:
+        """The scored parts, in sets that may change places. Finding them can take seconds."""
+        if self.known_groups is not None:
+            kept = ([i for i in group if i not in self.distractors] for group in self.known_groups)
+            return [group for group in kept if group]
+        scored = self.scored
+        found = equivalence_groups(self.points[scored] / self.scale_divisor)
+        return [[scored[index] for index in group] for group in found]
+
+
+def object_id(index: int) -> str:
+    """What the tools and archives call the part at `index`."""
+    return f"part-{index + 1:04d}"
