@@ -14,7 +14,8 @@ Colour = tuple[float, float, float]  # linear RGB
 _PALETTE = (
     "#e6343c #3c82f0 #3cb44b #ffd21e #a04bdc #ff8728 #3cd7e6 #f550c8 #b4eb3c #f0f0f0 "
     "#0f8c87 #a5642d #ffb4be #2d41b4 #aaffc8 #8c1e46 #828214 #c8afff #787d87 #ffdca0"
-).split()
+)
+_CODES = _PALETTE.split()
 # Steps of an additive recurrence that fills a cube evenly, and never repeats.
 _STRIDES = (0.8191725134, 0.6710436067, 0.5497004779)
 
@@ -42,8 +43,8 @@ def encode(light: ArrayLike) -> NDArray[np.uint8]:
 @functools.lru_cache(1024)
 def part_colour(index: int) -> Colour:
     """A colour of its own for every index. The first twenty are the easiest to tell apart."""
-    if 0 <= index < len(_PALETTE):
-        return linear(_PALETTE[index])
+    if 0 <= index < len(_CODES):
+        return linear(_CODES[index])
     hue, saturation, value = (index * stride % 1 for stride in _STRIDES)
     shown = colorsys.hsv_to_rgb(hue, 0.35 + 0.6 * saturation, 0.55 + 0.45 * value)
     red, green, blue = map(_decode, shown)

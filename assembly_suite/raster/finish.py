@@ -14,39 +14,45 @@ _STEP = 0.02  # the share of its depth by which a part must stand out from itsel
 def draw_outlines(canvas: Canvas, reach: int, inked: NDArray[np.bool_]) -> None:
     """Lines `reach` pixels wide fall on the farther side, so thin parts keep their colour."""
     height, width = inked.shape
-    for row in range(height):
-        for column in range(width):
-            if canvas.nearness[row, column] == 0:
-                continue
-            for down, across in ((0, reach), (0, -reach), (reach, 0), (-reach, 0)):
-                y, x = row + down, column + across
-                inside = 0 <= y < height and 0 <= x < width
-                if inside and not inked[y, x] and _stands_out(canvas, row, column, y, x):
-                    inked[y, x] = True
-                    for channel in range(3):
-                        canvas.colour[y, x, channel] = int(canvas.colour[y, x, channel] * _INK)
+    nearness, part = canvas.nearness, canvas.part
+    for down, across in ((0, reach), (reach, 0)):
+        for row in range(height - down):
+            nearnesses, next_nearnesses = nearness[row], nearness[row + down, across:]
+            parts, next_parts = part[row], part[row + down, across:]
+            for column in range(width - across):
+                here, there = nearnesses[column], next_nearnesses[column]
+                if here == 0 and there == 0:
+                    continue
+                apart = here == 0 or there == 0 or parts[column] != next_parts[column]
+                if apart or (
+                    abs(here - there) > _STEP * here
+                    and _is_step(nearness, row, column, down, across)
+                ):
+                    farther = int(there <= here)
+                    _ink(canvas.colour, inked, row + farther * down, column + farther * across)
 
 
 @kernel
-def _stands_out(canvas: Canvas, row: int, column: int, y: int, x: int) -> bool:
-    """Whether (row, column) lies on the near side of an edge, and (y, x) on its far side."""
-    here, there = canvas.nearness[row, column], canvas.nearness[y, x]
-    if there == 0:
-        return True
-    if canvas.part[row, column] != canvas.part[y, x]:
-        return bool(here > there or (here == there and (row, column) < (y, x)))
-    if here - there < _STEP * here:
-        return False
-    # Nearness is linear across a plane, however steep: a step shows against the slopes beside it.
-    before = _nearness_at(canvas, 2 * row - y, 2 * column - x) - here
-    after = there - _nearness_at(canvas, 2 * y - row, 2 * x - column)
-    return bool(here - there > 2 * min(abs(before), abs(after)) + _STEP * here)
+def _ink(colour: NDArray[np.uint8], inked: NDArray[np.bool_], row: int, column: int) -> None:
+    if not inked[row, column]:
+        inked[row, column] = True
+        for channel in range(3):
+            colour[row, column, channel] = int(colour[row, column, channel] * _INK)
 
 
 @kernel
-def _nearness_at(canvas: Canvas, row: int, column: int) -> float:
-    height, width = canvas.nearness.shape
-    return float(canvas.nearness[row, column]) if 0 <= row < height and 0 <= column < width else 0.0
+def _is_step(nearness: NDArray[np.float32], row: int, column: int, down: int, across: int) -> bool:
+    """Nearness is linear across a plane, however steep: a step shows against the slopes by it."""
+    before = _nearness_at(nearness, row - down, column - across)
+    here, there = nearness[row, column], nearness[row + down, column + across]
+    after = _nearness_at(nearness, row + 2 * down, column + 2 * across)
+    return bool(abs(here - there) > 2 * max(abs(before - here), abs(there - after)))
+
+
+@kernel
+def _nearness_at(nearness: NDArray[np.float32], row: int, column: int) -> float:
+    height, width = nearness.shape
+    return float(nearness[min(max(row, 0), height - 1), min(max(column, 0), width - 1)])
 
 
 @entry_point

@@ -10,6 +10,10 @@ from assembly_suite.raster.colours import Colour, linear, srgb
 from assembly_suite.raster.shading import Lamps
 from assembly_suite.raster.vectors import Vector, times
 
+_NIGHT = linear("#181825")
+_SKY, _GROUND = times(linear("#c6d3e8"), 2.0), times(linear("#525057"), 2.0)
+_SUN = times(linear("#ffefd9"), 2.5)
+
 
 @dataclass(frozen=True)
 class Look:
@@ -19,10 +23,10 @@ class Look:
     a light of π shows white.
     """
 
-    background: Colour = linear("#181825")
-    sky: Colour = times(linear("#c6d3e8"), 2.0)  # falls on what faces +Z
-    ground: Colour = times(linear("#525057"), 2.0)  # and this on what faces -Z
-    sun: Colour = times(linear("#ffefd9"), 2.5)
+    background: Colour = _NIGHT
+    sky: Colour = _SKY  # falls on what faces +Z
+    ground: Colour = _GROUND  # and this on what faces -Z
+    sun: Colour = _SUN
     sun_direction: Vector = (-1.0, -2.0, 5.0)  # towards the sun
     gloss: float = 0.04  # the share of light that is mirrored head-on; 0 is matt
     outlines: bool = False  # darken the pixels around each part, and behind each step in depth

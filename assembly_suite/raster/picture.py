@@ -84,12 +84,13 @@ def _draw(placed: Sequence[Placed], camera: Camera, height: int, width: int, loo
     )
     placing = np.empty((5, 3))
     scratch = np.empty((2, max((len(each.mesh.vertices) for each in placed), default=0), 3))
+    queue = np.empty((5, width + 200))
     for mesh, colour, part, rotation, translation in placed:
         placing[:3] = _UNTURNED if rotation is None else rotation
         placing[3] = _UNMOVED if translation is None else translation
         placing[4] = colour
         arrays = mesh.vertices, mesh.faces, mesh.normals, mesh.smooth, mesh.winding
-        draw_mesh(canvas, view, arrays, placing, int(part), scratch)
+        draw_mesh(canvas, view, arrays, placing, int(part), scratch, queue)
     return canvas
 
 

@@ -7,6 +7,7 @@ import math
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from assembly_suite.jit import kernel
 from assembly_suite.raster.colours import Colour, encode
@@ -65,21 +66,28 @@ def material_of(lamps: Lamps, colour: Colour, rotation: Matrix, forward: Vector)
 
 
 @kernel
-def shade(material: Material, normal: Vector) -> tuple[int, int, int]:
-    """The sRGB levels for a normal of any length."""
-    normal = times(normal, 1 / math.sqrt(dot(normal, normal) + _TINY))
-    sunlit = max(dot(normal, material.to_sun), 0.0)
-    seen = max(dot(normal, material.to_camera), 1e-6)
-    spread = dot(normal, material.halfway) ** 2 * (_ALPHA**2 - 1) + 1
-    masking = 2 * (1 - _ALPHA) * sunlit * seen + _ALPHA * (sunlit + seen)  # Hammon's form
-    light = plus(
-        material.level,
-        blend(
-            (material.rise, material.sun, material.highlight),
-            (dot(normal, material.up), sunlit, sunlit / (masking * spread * spread)),
-        ),
-    )
-    return _level(light[0]), _level(light[1]), _level(light[2])
+def shade(material: Material, columns: NDArray[np.float64], count: int) -> None:
+    """Turn the first columns from normals, of any length, into light. This loop is vectorised."""
+    xs, ys, zs = columns[0], columns[1], columns[2]
+    for index in range(count):
+        normal = xs[index], ys[index], zs[index]
+        normal = times(normal, 1 / math.sqrt(dot(normal, normal) + _TINY))
+        sunlit = max(dot(normal, material.to_sun), 0.0)
+        seen = max(dot(normal, material.to_camera), 1e-6)
+        spread = dot(normal, material.halfway) ** 2 * (_ALPHA**2 - 1) + 1
+        masking = 2 * (1 - _ALPHA) * sunlit * seen + _ALPHA * (sunlit + seen)  # Hammon's form
+        shares = dot(normal, material.up), sunlit, sunlit / (masking * spread * spread)
+        red, green, blue = plus(
+            material.level, blend((material.rise, material.sun, material.highlight), shares)
+        )
+        xs[index], ys[index], zs[index] = _in_steps(red), _in_steps(green), _in_steps(blue)
+
+
+@kernel
+def levels_at(columns: NDArray[np.float64], index: int) -> tuple[int, int, int]:
+    """The sRGB levels of a shaded column."""
+    red, green, blue = columns[0, index], columns[1, index], columns[2, index]
+    return _LEVELS[np.uint32(red)], _LEVELS[np.uint32(green)], _LEVELS[np.uint32(blue)]
 
 
 @kernel
@@ -88,6 +96,6 @@ def _tint(light: Colour, colour: Colour) -> Colour:
 
 
 @kernel
-def _level(light: float) -> int:
+def _in_steps(light: float) -> float:
     light = light if light > 0 else 0.0  # NaN too
-    return _LEVELS[np.uint32(min(light, 1.0) * _STEPS + 0.5)]  # type: ignore[no-any-return]
+    return min(light, 1.0) * _STEPS + 0.5

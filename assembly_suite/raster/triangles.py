@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
 from assembly_suite.raster.mesh import Faces, Floats, corners_of, row_of
-from assembly_suite.raster.shading import Lamps, Material, material_of, shade
+from assembly_suite.raster.shading import Lamps, Material, levels_at, material_of, shade
 from assembly_suite.raster.vectors import (
     Matrix,
     Vector,
@@ -39,6 +39,12 @@ class Canvas(NamedTuple):
     part: NDArray[np.int32]  # undefined where nothing is drawn
 
 
+class Stamp(NamedTuple):
+    part: int
+    least: float  # nearness
+    most: float
+
+
 @entry_point
 def draw_mesh(
     canvas: Canvas,
@@ -47,6 +53,7 @@ def draw_mesh(
     placing: Floats,
     part: int,
     scratch: Floats,
+    queue: Floats,
 ) -> None:
     """`view` and `placing` are laid out by `picture.py`. `scratch` is (2, vertices, 3)."""
     vertices, faces, normals, smooth, winding = mesh
@@ -62,6 +69,7 @@ def draw_mesh(
     hidden_side = -winding if least_depth > near else 0
     mirrored = dot(rotation[0], cross(rotation[1], rotation[2])) < 0
     height, width = canvas.nearness.shape
+    stamp, queued = Stamp(part, 1 / far, 1 / near), 0
     for face in range(len(faces)):
         box = _bounds(corners_of(pixels, faces, face), near, width, height)
         if box[0] >= box[1] or box[2] >= box[3]:
@@ -75,10 +83,14 @@ def draw_mesh(
         if not _thinness(weights, (a[2], b[2], c[2])) < 1 / _EDGE_ON:
             continue
         if smooth:
-            at_corners = corners_of(normals, faces, face)
+            a, b, c = corners_of(normals, faces, face)
+            facing = times(a, side), times(b, side), times(c, side)
+            queued = _fill_smooth(canvas, box, weights, stamp, facing, material, queue, queued)
         else:
-            at_corners = row_of(normals, face), row_of(normals, face), row_of(normals, face)
-        _fill(canvas, box, weights, (1 / far, 1 / near), material, at_corners, side, smooth, part)
+            queue[0, 0], queue[1, 0], queue[2, 0] = times(row_of(normals, face), side)
+            shade(material, queue, 1)
+            _fill_flat(canvas, box, weights, stamp, levels_at(queue, 0))
+    _flush(canvas, material, queue, queued)
 
 
 @kernel
@@ -160,30 +172,75 @@ def _narrow(weight: Vector, row: int, left: float, right: float) -> tuple[float,
 
 
 @kernel
-def _fill(
+def _span(weights: Matrix, box: Box, row: int) -> tuple[int, int]:
+    left, right = _narrow(weights[0], row, float(box[0]), float(box[1]))
+    left, right = _narrow(weights[1], row, left, right)
+    left, right = _narrow(weights[2], row, left, right)
+    return _next_pixel(left, box[0], box[1]), _next_pixel(right, box[0], box[1])
+
+
+@kernel
+def _claim(canvas: Canvas, row: int, column: int, nearness: float, stamp: Stamp) -> bool:
+    """The depth test."""
+    y, x, rounded = np.uint64(row), np.uint64(column), np.float32(nearness)
+    if rounded > canvas.nearness[y, x] and stamp.least <= nearness <= stamp.most:
+        canvas.nearness[y, x], canvas.part[y, x] = rounded, stamp.part
+        return True
+    return False
+
+
+@kernel
+def _paint(canvas: Canvas, row: int, column: int, levels: tuple[int, int, int]) -> None:
+    y, x = np.uint64(row), np.uint64(column)
+    canvas.colour[y, x, 0], canvas.colour[y, x, 1], canvas.colour[y, x, 2] = levels
+
+
+@kernel
+def _fill_flat(
+    canvas: Canvas, box: Box, weights: Matrix, stamp: Stamp, levels: tuple[int, int, int]
+) -> None:
+    plane = blend(weights, (1.0, 1.0, 1.0))
+    for row in range(box[2], box[3]):
+        first, end = _span(weights, box, row)
+        at_margin = plane[1] * row + plane[2]
+        for column in range(first, end):
+            if _claim(canvas, row, column, plane[0] * column + at_margin, stamp):
+                _paint(canvas, row, column, levels)
+
+
+@kernel
+def _fill_smooth(
     canvas: Canvas,
     box: Box,
     weights: Matrix,
-    limits: tuple[float, float],
-    material: Material,
+    stamp: Stamp,
     normals: Matrix,
-    side: int,
-    smooth: bool,
-    part: int,
-) -> None:
+    material: Material,
+    queue: Floats,
+    queued: int,
+) -> int:
+    """Queue the pixels that show, since they are shaded faster together. Return the new length."""
     plane = blend(weights, (1.0, 1.0, 1.0))
-    red, green, blue = (0, 0, 0) if smooth else shade(material, times(normals[0], side))
+    across = blend(normals, (weights[0][0], weights[1][0], weights[2][0]))
     for row in range(box[2], box[3]):
-        left, right = _narrow(weights[0], row, float(box[0]), float(box[1]))
-        left, right = _narrow(weights[1], row, left, right)
-        left, right = _narrow(weights[2], row, left, right)
-        for column in range(_next_pixel(left, box[0], box[1]), _next_pixel(right, box[0], box[1])):
-            y, x, pixel = np.uint64(row), np.uint64(column), (float(column), float(row), 1.0)
-            nearness = np.float32(dot(plane, pixel))
-            if nearness > canvas.nearness[y, x] and limits[0] <= nearness <= limits[1]:
-                if smooth:
-                    normal = blend(normals, times(apply(weights, pixel), side))
-                    red, green, blue = shade(material, normal)
-                canvas.nearness[y, x], canvas.part[y, x] = nearness, part
-                canvas.colour[y, x, 0], canvas.colour[y, x, 1] = red, green
-                canvas.colour[y, x, 2] = blue
+        first, end = _span(weights, box, row)
+        if queued + end - first > queue.shape[1]:
+            queued = _flush(canvas, material, queue, queued)
+        at_margin = plane[1] * row + plane[2]
+        normal_at_margin = blend(normals, apply(weights, (0.0, float(row), 1.0)))
+        for column in range(first, end):
+            if _claim(canvas, row, column, plane[0] * column + at_margin, stamp):
+                slot = np.uint64(queued)
+                normal = plus(normal_at_margin, times(across, float(column)))
+                queue[0, slot], queue[1, slot], queue[2, slot] = normal
+                queue[3, slot], queue[4, slot] = row, column
+                queued += 1
+    return queued
+
+
+@kernel
+def _flush(canvas: Canvas, material: Material, queue: Floats, queued: int) -> int:
+    shade(material, queue, queued)
+    for slot in range(queued):
+        _paint(canvas, int(queue[3, slot]), int(queue[4, slot]), levels_at(queue, slot))
+    return 0
