@@ -1,0 +1,161 @@
+"""Recordings, on a toy environment with the tool door."""
+
+import json
+import sys
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from assembly_suite import InputError, recording
+from assembly_suite.recording import Recorder, read_recording, replay, replay_steps
+from assembly_suite.registry import REGISTRY, Registration
+
+ID = "Counter-v1"
+
+
+class Counter(gym.Env):
+    observation_space = action_space = gym.spaces.Discrete(1)
+    tools = ()
+
+    def __init__(self, stride=1, name="first"):
+        self.stride, self.task_id = stride, name
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.total = self.np_random.random() + (options or {}).get("start", 0)
+        return 0, {}
+
+    def call(self, name, arguments=None):
+        if name == "look":
+            return {"content": [{"type": "image", "mimeType": "image/png", "data": "PIXELS"}]}
+        if name != "add" or not isinstance(arguments["amount"], int | float):
+            return {"error": f"No {name}.", "code": "invalid_argument"}
+        self.total += self.stride * arguments["amount"]
+        return {"totals": [self.total]}
+
+
+@pytest.fixture(autouse=True)
+def registered(monkeypatch):
+    monkeypatch.setitem(REGISTRY, ID, Registration(ID, "a toy", ""))
+    spec = gym.envs.registration.EnvSpec(ID, Counter, disable_env_checker=True)
+    monkeypatch.setitem(gym.registry, ID, spec)
+
+
+@pytest.fixture
+def played(tmp_path):
+    env, path = gym.make(ID, stride=2), tmp_path / "episode.jsonl"
+    recorder = Recorder(env, path, options={"start": np.int64(10)})
+    recorder.call("add", {"amount": np.float32(1.5)})
+    assert recorder.call("look")["content"][0]["data"] == "PIXELS"
+    recorder.call("add", {"amount": float("nan")})
+    recorder.call("naïve\u2028\ud800", [object()])
+    recorder.call("add", {"amount": 4})
+    return env.unwrapped, path
+
+
+def edit(path, line, **changes):
+    documents = [json.loads(text) for text in path.read_bytes().splitlines()]
+    documents[line] |= changes
+    path.write_text("".join(json.dumps(document) + "\n" for document in documents))
+    return read_recording(path)
+
+
+def test_an_unseeded_episode_replays_with_its_refusals(played):
+    env, path = played
+    totals = [each.unwrapped.total for each in replay_steps(read_recording(path))]
+    assert np.diff(totals) == pytest.approx([3, 0, 0, 0, 8])
+    assert totals[-1] == env.total == replay(read_recording(path)).unwrapped.total
+
+
+def test_the_file_is_strict_json_without_images(played):
+    text = played[1].read_text()
+    assert "PIXELS" not in text
+    header, *calls = (json.loads(line, parse_constant=pytest.fail) for line in text.splitlines())
+    assert (header["format"], header["version"]) == ("assembly-recording", 1)
+    assert [list(call) for call in calls] == [["name", "arguments", "reply", "time"]] * 5
+
+
+def test_a_kill_at_any_byte_loses_no_finished_call(played):
+    path = played[1]
+    content, whole = path.read_bytes(), read_recording(path)
+    for end in range(content.index(b"\n"), len(content)):
+        path.write_bytes(content[:end])
+        assert read_recording(path).calls == whole.calls[: content[: end + 1].count(b"\n") - 1]
+
+
+def test_a_copy_saved_on_windows_reads_alike(played):
+    path = played[1]
+    whole = read_recording(path)
+    path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    assert read_recording(path) == whole
+
+
+def test_a_differing_reply_is_named(played):
+    with pytest.raises(InputError, match=r"episode.jsonl: call 5 \('add'\).*totals\[0\] was 0.5"):
+        replay(edit(played[1], 5, reply={"totals": [0.5]}))
+
+
+def test_a_refusal_may_change_its_wording_but_not_its_code(played):
+    env, path = played
+    reworded = edit(path, 3, reply={"error": "Other words.", "code": "invalid_argument"})
+    assert replay(reworded).unwrapped.total == env.total
+    with pytest.raises(InputError, match=r"reply\.code"):
+        replay(edit(path, 3, reply={"error": "No add.", "code": "busy"}))
+
+
+def test_another_task_is_noticed_even_if_the_replies_agree(played):
+    with pytest.raises(InputError, match="another task"):
+        replay(read_recording(played[1]), name="second")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"env_id": "this:CartPole-v1"}, "Unknown environment id"),
+        ({"env_id": "AssemblyGrid-Flow-easy-v1", "keywords": {}}, "environments with tools"),
+        ({"keywords": {"entry_point": "this:s"}}, "cannot be started"),
+        ({"version": 2}, "Upgrade"),
+        ({"format": "other"}, "not a recording"),
+        ({"seed": "x"}, "line 1: seed"),
+    ],
+)
+def test_a_bad_header_is_refused_and_imports_nothing(played, changes, message):
+    with pytest.raises(InputError, match=message):
+        replay(edit(played[1], 0, **changes))
+    assert "this" not in sys.modules
+
+
+def test_a_module_prefix_is_not_imported(played):
+    replay(edit(played[1], 0, env_id=f"this:{ID}"))
+    assert "this" not in sys.modules
+
+
+def test_damaged_missing_and_huge_files_are_refused(played, monkeypatch):
+    path = played[1]
+    header, *calls = path.read_bytes().splitlines(keepends=True)
+    for content, message in [
+        (b"", "not a recording"),
+        (b"\x89PNG\r\n\x1a\n", "not a recording"),
+        (header + calls[0][:9] + b"\n" + calls[1], "line 2 is damaged"),
+        (header + b"[" * 100_000 + b"\n", "line 2 is damaged"),
+        (header + b'{"name": "add"}\n', "line 2: arguments: is missing"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            read_recording(path)
+    with pytest.raises(InputError, match="cannot be read"):
+        read_recording(path.with_name("absent"))
+    monkeypatch.setattr(recording, "MAX_RECORDING_BYTES", 10)
+    with pytest.raises(InputError, match="limit of 10 bytes"):
+        read_recording(path)
+
+
+def test_nothing_is_overwritten_or_left_behind(played):
+    path = played[1]
+    before = path.read_bytes()
+    with pytest.raises(InputError, match="exists"):
+        Recorder(gym.make(ID), path)
+    with pytest.raises(InputError, match="cannot be recorded"):
+        Recorder(gym.make(ID, stride=1j), path.with_name("other.jsonl"))
+    assert [(file, file.read_bytes()) for file in path.parent.iterdir()] == [(path, before)]
