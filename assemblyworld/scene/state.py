@@ -1,0 +1,151 @@
+"""All that changes in an episode. A change that is refused leaves everything as it was."""
+
+import math
+import reprlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from assembly_suite.errors import InputError
+from assembly_suite.raster import Camera
+from assemblyworld.assembly import Floats
+from assemblyworld.geometry import identity_poses, multiply, rotation_matrix, transform
+from assemblyworld.limits import MAX_COORDINATE
+from assemblyworld.scene.camera import framing, orbit
+from assemblyworld.scene.memo import per_task
+from assemblyworld.task import Task, object_id
+
+_SHORTEST_QUATERNION = 1e-8
+_LEAST_SHIFT, _LEAST_TURN = 1e-9, math.radians(1e-5)  # an edit below both is not a move
+
+
+class Group(NamedTuple):
+    name: str
+    members: tuple[int, ...]
+
+
+class Scene:
+    """Parts are named by their index in the task. Arrays are replaced, never written to."""
+
+    def __init__(self, task: Task, poses: ArrayLike | None = None) -> None:
+        self.task, count = task, len(task.parts)
+        self.poses = identity_poses(count) if poses is None else _check_poses(poses, count)
+        self.rotations = rotation_matrix(self.poses[:, 3:])
+        self.camera = _first_camera(task) if poses is None else camera_on(task, self.poses)
+        self.groups: dict[str, Group] = {}
+        self.group_counter = 0
+        self.index = 0  # the number of successful changes
+        self.moved: frozenset[int] = frozenset()  # the parts that an edit has ever moved
+
+    def find(self, name: str) -> int:
+        """The part with this object id."""
+        for part in range(len(self.poses)):
+            if object_id(part) == name:
+                return part
+        raise InputError(f"Unknown object: {name[:200]}")
+
+    def select(self, ids: Sequence[str]) -> list[int]:
+        """The parts that these ids of objects and groups stand for, each once."""
+        members = (self.groups[i].members if i in self.groups else [self.find(i)] for i in ids)
+        return list(dict.fromkeys(part for parts in members for part in parts))
+
+    def translate(self, parts: list[int], delta: ArrayLike) -> None:
+        poses = self.poses[parts]
+        poses[:, :3] += delta
+        self._edit(parts, poses)
+
+    def rotate(self, parts: list[int], turn: Floats, pivot: ArrayLike | None = None) -> None:
+        """Turn by a quaternion. The pivot defaults to the mean position, which is no centroid."""
+        positions, quaternions = np.hsplit(self.poses[parts], [3])
+        centre = positions.mean(axis=0) if pivot is None else np.asarray(pivot)
+        positions = (positions - centre) @ rotation_matrix(turn).T + centre
+        self._edit(parts, np.hstack([positions, _unit(multiply(turn, quaternions))]))
+
+    def set_pose(
+        self, parts: list[int], position: ArrayLike | None, quaternion: ArrayLike | None
+    ) -> None:
+        poses = self.poses[parts]
+        if position is not None:
+            poses[:, :3] = position
+        if quaternion is not None:
+            poses[:, 3:] = _unit(np.asarray(quaternion))
+        self._edit(parts, poses)
+
+    def group(self, parts: list[int], name: str) -> str:
+        """Returns the new group's id. Groups that share a part with it are dissolved."""
+        if len(parts) < 2:
+            raise InputError("A group needs at least two parts.")
+        apart = set(parts).isdisjoint
+        self.group_counter += 1
+        new = f"group-{self.task.episode_id}-{self.group_counter}"
+        kept = {key: group for key, group in self.groups.items() if apart(group.members)}
+        self.groups = kept | {new: Group(name, tuple(parts))}
+        self.index += 1
+        return new
+
+    def ungroup(self, ids: Sequence[str]) -> None:
+        for name in ids:
+            if name not in self.groups:
+                raise InputError(f"Unknown group: {name[:200]}")
+        self.groups = {key: group for key, group in self.groups.items() if key not in ids}
+        self.index += 1
+
+    def move_camera(self, yaw: float, pitch: float, zoom: float, right: float, up: float) -> None:
+        camera = orbit(self.camera, yaw, pitch, zoom, right, up)
+        _check_reach(np.array([camera.position, camera.target]))
+        self.camera = camera
+        self.index += 1
+
+    def _edit(self, parts: list[int], poses: Floats) -> None:
+        _check_reach(poses)
+        fresh = ((part, pose) for part, pose in zip(parts, poses, strict=True))
+        self.moved |= {p for p, pose in fresh if p not in self.moved and self._moves(p, pose)}
+        self.poses, self.rotations = self.poses.copy(), self.rotations.copy()
+        self.poses[parts], self.rotations[parts] = poses, rotation_matrix(poses[:, 3:])
+        self.index += 1
+
+    def _moves(self, part: int, pose: Floats) -> bool:
+        old = self.poses[part]
+        if 2 * min(math.dist(old[3:], pose[3:]), math.dist(old[3:], -pose[3:])) > _LEAST_TURN:
+            return True
+        centroid = self.task.points[part].mean(axis=0, keepdims=True)
+        return math.dist(*transform(centroid, np.array([old, pose]))[:, 0]) > _LEAST_SHIFT
+
+
+def camera_on(task: Task, poses: Floats) -> Camera:
+    posed = (transform(part.vertices, pose) for part, pose in zip(task.parts, poses, strict=True))
+    return framing(np.concatenate(list(posed)))
+
+
+@per_task
+def _first_camera(task: Task) -> Camera:
+    return framing(np.concatenate([part.vertices for part in task.parts]))
+
+
+def _unit(quaternions: Floats) -> Floats:
+    norms: Floats = np.hypot.reduce(quaternions, axis=-1, keepdims=True)
+    if (norms < _SHORTEST_QUATERNION).any():
+        raise InputError("A quaternion must not be zero. [1, 0, 0, 0] is no rotation.")
+    return quaternions / norms
+
+
+def _check_reach(numbers: Floats) -> None:
+    if not np.abs(numbers).max() <= MAX_COORDINATE:
+        raise InputError(f"Coordinates must be finite, and within {MAX_COORDINATE:g} of zero.")
+
+
+def _check_poses(given: ArrayLike, count: int) -> Floats:
+    try:
+        poses = np.array(given, float)
+    except (TypeError, ValueError, OverflowError):
+        poses = np.empty(0)
+    if poses.shape != (count, 7):
+        raise InputError(
+            f"poses must be {count} rows of [tx, ty, tz, qw, qx, qy, qz], one for each part of "
+            f"this task, not {reprlib.repr(given)}."
+        )
+    _check_reach(poses)
+    poses[:, 3:] = _unit(poses[:, 3:])
+    return poses
