@@ -26,7 +26,7 @@ from chain_env.polycubes import Piece
 
 DEFAULT_BUDGET = 1_000_000
 MAX_BUDGET = 4_000_000  # NumPy holds an arena to 2 GiB
-_FIRST_ROOM, _GROWTH = 4096, 8  # a search that outgrows its memory starts again in more
+_ROOM_PER_PIECE, _GROWTH = 2048, 8  # a search that outgrows its memory starts again in more
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def analyse_burr(
     budget = require_integer("budget", budget, 1, MAX_BUDGET)
     checked = check_pieces(pieces, connected=False)
     block = _checked_block(checked)
-    room = min(budget, _FIRST_ROOM)
+    room = min(budget, _ROOM_PER_PIECE * len(checked))
     while True:
         searches = allocate_search(len(checked), len(block.cells), room)
         outcome = solve(memory_of(searches), block)

@@ -13,21 +13,19 @@ from chain_env.interlock.solver.contacts import (
     extent,
     has,
     size_of,
-    slot_of,
     take_survey,
-    travel,
 )
 from chain_env.interlock.solver.memory import NONE, Search, Slide, open_search
+from chain_env.interlock.solver.slides import keep_if_new, try_every_group
 
 APART, STUCK, OUT_OF_BUDGET = range(3)
-# Many loose pieces give far more slides than configurations, so these are limited too.
-SLIDES_PER_CONFIGURATION = 256
 
 
 @entry_point
 def solve(memory: NDArray[Any], block: Block) -> int:
     search = open_search(memory, 0)
-    return take_apart(search, begin(search, block))
+    outcome = split(search, begin(search, block))
+    return finish(search) if outcome == APART else outcome
 
 
 @kernel
@@ -44,24 +42,29 @@ def begin(search: Search, block: Block) -> int:
 
 
 @kernel
-def take_apart(search: Search, whole: int) -> int:
-    """Split a part, and its parts in turn, as far as they go."""
-    search.parts[0], waiting, outcome = whole, 1, APART
+def finish(search: Search) -> int:
+    """After the first split, split both its parts, and theirs in turn, as far as they go."""
+    waiting, outcome = _stack_parts(search, 0), APART
     while waiting:
         waiting -= 1
-        part = search.parts[waiting]
-        if size_of(part) == 1:
-            continue
-        result = split(search, part)
+        result = split(search, search.parts[waiting])
         if result == OUT_OF_BUDGET:
             return OUT_OF_BUDGET
         if result == STUCK:
             outcome = STUCK
         else:
-            group = search.stages[search.stage_count - 1].removal.group
-            search.parts[waiting], search.parts[waiting + 1] = group, part & ~group
-            waiting += 2
+            waiting = _stack_parts(search, waiting)
     return outcome
+
+
+@kernel
+def _stack_parts(search: Search, waiting: int) -> int:
+    stage = search.stages[search.stage_count - 1]
+    for part in (stage.removal.group, stage.part & ~stage.removal.group):
+        if size_of(part) > 1:
+            search.parts[waiting] = part
+            waiting += 1
+    return waiting
 
 
 @kernel
@@ -72,7 +75,7 @@ def split(search: Search, part: int) -> int:
         return OUT_OF_BUDGET
     for column in range(3 * search.pieces):
         search.offsets[start, column] = 0
-    _keep_if_new(search, start, NONE)
+    keep_if_new(search, start, NONE)
     while current < search.found:
         for piece in range(search.pieces):
             for axis in range(3):
@@ -84,7 +87,7 @@ def split(search: Search, part: int) -> int:
             _end_stage(search, part, current)
             return APART
         for axis in range(3):
-            if not _try_every_group(search, part, axis, start, current):
+            if not try_every_group(search, part, axis, start, current):
                 return OUT_OF_BUDGET
         current += 1
     return STUCK
@@ -128,72 +131,3 @@ def _end_stage(search: Search, part: int, last: int) -> None:
     for piece in range(search.pieces):
         for axis in range(3):
             search.origins[piece, axis] = search.shifts[piece, axis]
-
-
-@kernel
-def _try_every_group(search: Search, part: int, axis: int, start: int, current: int) -> bool:
-    """Slide each group that pushes nobody else up the axis; false if the budget runs out.
-
-    A slide down the axis is one of these too, made by the other pieces.
-    """
-    survey, movers, stayers = search.surveys[axis], search.movers, search.stayers
-    movers[0], stayers[0], depth = 0, 0, 0
-    while depth >= 0:
-        moving, staying = movers[depth], stayers[depth]
-        undecided = part & ~(moving | staying)
-        if undecided:
-            piece = undecided & -undecided
-            movers[depth] = moving | closure(survey.pushes, piece)
-            depth += 1
-            movers[depth], stayers[depth] = moving, staying | closure(survey.pushed_by, piece)
-            continue
-        depth -= 1
-        if moving and staying:
-            # The part's first piece never moves, so that a configuration has one form.
-            group, sign = (staying, -1) if moving & part & -part else (moving, 1)
-            for distance in range(1, travel(survey, moving) + 1):
-                if not _try_slide(search, group, axis, sign * distance, start, current):
-                    return False
-    return True
-
-
-@kernel
-def _try_slide(
-    search: Search, group: int, axis: int, distance: int, start: int, current: int
-) -> bool:
-    offsets, new = search.offsets, search.found
-    for column in range(3 * search.pieces):
-        offsets[new, column] = offsets[current, column]
-    for piece in range(search.pieces):
-        if has(group, piece):
-            offsets[new, 3 * piece + axis] += distance
-    if not _keep_if_new(search, start, current):
-        return False
-    if search.found > new:
-        slide = search.configurations[new].slide
-        slide.group, slide.axis, slide.distance = group, axis, distance
-    search.slides_tried += 1
-    return search.slides_tried <= SLIDES_PER_CONFIGURATION * search.budget
-
-
-@kernel
-def _keep_if_new(search: Search, start: int, parent: int) -> bool:
-    """Keep the next row of offsets unless this stage has met it; false if there is no room."""
-    offsets, new, columns, key = search.offsets, search.found, 3 * search.pieces, 0
-    for column in range(columns):
-        key = (key * 1_000_003 + offsets[new, column]) & 0xFFFFFFFF
-    slot = slot_of(key, len(search.index))
-    latest = other = search.index[slot] - 1
-    while other >= start:
-        alike = 0
-        while alike < columns and offsets[other, alike] == offsets[new, alike]:
-            alike += 1
-        if alike == columns:
-            return True
-        other = search.configurations[other].earlier
-    if new == search.budget:
-        return False
-    configuration = search.configurations[new]
-    configuration.parent, configuration.slot, configuration.earlier = parent, slot, latest
-    search.found = search.index[slot] = new + 1
-    return True

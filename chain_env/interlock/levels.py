@@ -1,0 +1,111 @@
+"""The fixed suite of 32 locks, and the families that training pools draw from."""
+
+import functools
+import json
+from importlib.resources import files
+from typing import Any
+
+from assembly_suite.errors import require_choice
+from assembly_suite.pools import Family, derive_seed
+from chain_env.interlock.generators.designs import Design, cut
+from chain_env.interlock.lock import Lock
+from chain_env.interlock.solver import analyse_burr
+from chain_env.polycubes import Cell, Piece, signature
+
+STEP_BUDGETS = {"easy": 30, "medium": 45, "hard": 60}
+_TRIES = 1_000_000  # for one lock of a pool; hardly any needs a tenth of it
+
+# Each is equally likely. The fields are kind, size, pieces, level and holes.
+DESIGNS = {
+    "easy": (
+        Design("cross", 8, 2, 1, 4),
+        Design("cross", 8, 2, 1, 0),
+        Design("cross", 6, 3, 1, 0),
+        Design("cross", 7, 3, 1, 2),
+        Design("cross", 8, 3, 1, 2),
+        Design("cross", 6, 3, 2, 4),
+        Design("cross", 7, 4, 1, 4),
+        Design("cube", 3, 3, 1, 1),
+        Design("burr", 6, 6, 1, 3),
+    ),
+    "medium": (
+        Design("cross", 7, 3, 3, 8),
+        Design("burr", 6, 6, 2, 6),
+        Design("burr", 8, 6, 3, 8),
+        Design("burr", 6, 6, 4, 9),
+        Design("cube", 4, 4, 1, 0),
+        Design("cube", 4, 5, 1, 0),
+        Design("cube", 4, 4, 3, 8),
+    ),
+    "hard": (
+        Design("burr", 6, 6, 5, 10),
+        Design("burr", 8, 6, 5, 10),
+        Design("burr", 6, 6, 6, 10),
+        Design("cube", 4, 3, 5, 8),
+        Design("cube", 5, 3, 5, 27),
+        Design("cube", 5, 3, 7, 27),
+        Design("cube", 5, 4, 5, 27),
+        Design("cube", 5, 5, 5, 27),
+    ),
+}
+
+
+def benchmark_locks() -> dict[str, Lock]:
+    """The suite by name, easiest first."""
+    return {name: Lock(name, _pieces(entry["layers"])) for name, entry in _suite().items()}
+
+
+def difficulty_of(name: str) -> str:
+    return str(_suite()[require_choice("level", name, _suite())]["difficulty"])
+
+
+def lock_signature(lock: Lock) -> str:
+    return signature(lock.pieces)
+
+
+@functools.cache
+def _suite() -> dict[str, dict[str, Any]]:
+    return dict(json.loads((files("chain_env") / "data" / "locks.json").read_bytes())["locks"])
+
+
+def _pieces(layers: list[str]) -> tuple[Piece, ...]:
+    """Layers go up z, their words along y, and a word's letters along x. A is piece 0."""
+    cells: dict[str, list[Cell]] = {}
+    for z, layer in enumerate(layers):
+        for y, row in enumerate(layer.split()):
+            for x, letter in enumerate(row):
+                cells.setdefault(letter, []).append((x, y, z))
+    return tuple(tuple(sorted(cells[letter])) for letter in sorted(cells) if letter != ".")
+
+
+@functools.cache
+def _benchmark_signatures() -> frozenset[str]:
+    return frozenset(map(lock_signature, benchmark_locks().values()))
+
+
+def _draw(difficulty: str, seed: int) -> Lock | None:
+    designs = DESIGNS[difficulty]
+    design = designs[derive_seed(seed, "design") % len(designs)]
+    pieces = cut(design, seed, _TRIES)
+    if pieces is None or len(analyse_burr(pieces).plan) > STEP_BUDGETS[difficulty]:
+        return None
+    return Lock(f"{design.kind}_{seed:016x}", pieces)
+
+
+def _draw_easy(seed: int) -> Lock | None:
+    return _draw("easy", seed)
+
+
+def _draw_medium(seed: int) -> Lock | None:
+    return _draw("medium", seed)
+
+
+def _draw_hard(seed: int) -> Lock | None:
+    return _draw("hard", seed)
+
+
+# Named functions and not partials: a family must equal its own pickle to share a pool.
+FAMILIES: dict[str, Family[Lock]] = {
+    difficulty: Family(f"CHAIN-Interlock-{difficulty}", draw, lock_signature, _benchmark_signatures)
+    for difficulty, draw in (("easy", _draw_easy), ("medium", _draw_medium), ("hard", _draw_hard))
+}
