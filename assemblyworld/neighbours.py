@@ -14,28 +14,26 @@ from numpy.typing import NDArray
 from assembly_suite.jit import entry_point, kernel
 from assemblyworld.assembly import Floats
 
-_SHORT_LIST = 6  # a cube with no more candidates is left whole
-_VISITS_BEFORE_CUT = 24  # listing a cube's candidates costs as much as a few searches
-_CUBES_PER_POINT, _MOST_CUBES, _CANDIDATES_PER_CUBE = 64, 2_000_000, 24
+Unsigned = NDArray[np.uint32]
+
+_SHORT_LIST = 20  # a cube with no more candidates is left whole
+_VISITS_BEFORE_CUT = 16  # listing a cube's candidates costs as much as a few searches
+_CUBES_PER_POINT, _MOST_CUBES, _CANDIDATES_PER_CUBE = 96, 1_500_000, 32
 _SMALLEST_CUBE = 2.0**-44  # of the root, so that centres and walls are exact in float64
 _ROUNDING = 1 + 1e-12  # keeps a candidate that only rounding would rule out
 
-_CUBE = np.dtype(
-    (
-        np.record,
-        [
-            *((name, "f8") for name in ("x", "y", "z", "half")),
-            *((name, "u4") for name in ("start", "stop", "visits", "parent")),
-            ("children", "u4", (8,)),  # 0 until made
-        ],
-    )
-)
+_FIELDS = [
+    *((name, "f8") for name in ("x", "y", "z", "half")),
+    *((name, "u4") for name in ("start", "stop", "visits", "parent")),
+    ("children", "u4", (8,)),  # 0 until made
+]
+_CUBE = np.dtype((np.record, np.dtype(_FIELDS, align=True)))
 
 
 class Octree(NamedTuple):
     cloud: Floats
     cubes: NDArray[Any]  # the root comes first, and also answers for all that is outside it
-    candidates: NDArray[np.uint32]  # each cube's run from `start` to `stop`, ascending
+    candidates: Unsigned  # each cube's run from `start` to `stop`, ascending
     made: NDArray[np.int64]  # one number: the cubes in use
 
 
@@ -50,58 +48,73 @@ def plant(cloud: Floats, reach: float) -> Octree:
 
 
 @entry_point
-def find_nearest(tree: Octree, points: Floats, homes: NDArray[np.uint32], found: Floats) -> float:
+def find_nearest(tree: Octree, points: Floats, homes: Unsigned, found: Floats) -> float:
     """Fill `found` with each point's nearest neighbour, and return the mean squared distance.
 
     `homes` starts as zeros, and keeps each point's cube from one call to the next.
     """
+    cloud, cubes, candidates, _ = tree
+    # In a loop of its own, the waits for many cubes to come from memory overlap.
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        homes[i] = _locate(cubes, homes, i, x, y, z)
+        cube = cubes[homes[i]]
+        if cube.stop - cube.start > _SHORT_LIST:
+            cube.visits += 1
+            if cube.visits > _VISITS_BEFORE_CUT and _holds(cube, x, y, z):
+                _cut(tree, homes[i], _octant(cube, x, y, z))
     total = 0.0
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        homes[i] = _locate(tree, homes[i], x, y, z)
-        nearest, gap = _scan(tree, tree.cubes[homes[i]], x, y, z)
+        nearest, gap = _scan(cloud, candidates, cubes[homes[i]], x, y, z)
         for axis in range(3):
-            found[i, axis] = tree.cloud[nearest, axis]
+            found[i, axis] = cloud[nearest, axis]
         total += gap
     return total / len(points)
 
 
 @kernel
-def _locate(tree: Octree, index: int, x: float, y: float, z: float) -> int:
-    """The smallest cube around a point, found by climbing from `index` and descending again."""
-    cube = tree.cubes[index]
-    while max(abs(x - cube.x), abs(y - cube.y), abs(z - cube.z)) > cube.half:
+def _holds(cube: Any, x: float, y: float, z: float) -> bool:
+    return bool(max(abs(x - cube.x), abs(y - cube.y), abs(z - cube.z)) <= cube.half)
+
+
+@kernel
+def _octant(cube: Any, x: float, y: float, z: float) -> int:
+    return int((x > cube.x) + 2 * (y > cube.y) + 4 * (z > cube.z))
+
+
+@kernel
+def _locate(cubes: NDArray[Any], homes: Unsigned, i: int, x: float, y: float, z: float) -> Any:
+    """The smallest cube around point `i`, found by climbing from its home and descending again."""
+    index = homes[i]
+    while not _holds(cubes[index], x, y, z):
         if index == 0:
-            return 0
-        index = cube.parent
-        cube = tree.cubes[index]
-    while cube.stop - cube.start > _SHORT_LIST:
-        if cube.visits < _VISITS_BEFORE_CUT:
-            cube.visits += 1
+            return index
+        index = cubes[index].parent
+    while cubes[index].visits > _VISITS_BEFORE_CUT:
+        child = cubes[index].children[_octant(cubes[index], x, y, z)]
+        if child == 0:
             break
-        octant = (x > cube.x) + 2 * (y > cube.y) + 4 * (z > cube.z)
-        if cube.children[octant] == 0 and not _cut(tree, index, octant):
-            break
-        index = cube.children[octant]
-        cube = tree.cubes[index]
+        index = child
     return index
 
 
 @kernel
-def _scan(tree: Octree, cube: Any, x: float, y: float, z: float) -> tuple[int, float]:
-    nearest, least = tree.candidates[cube.start], np.inf
-    for k in range(cube.start, cube.stop):
-        i = tree.candidates[k]
-        gap = (
-            (tree.cloud[i, 0] - x) ** 2 + (tree.cloud[i, 1] - y) ** 2 + (tree.cloud[i, 2] - z) ** 2
-        )
+def _scan(
+    cloud: Floats, candidates: Unsigned, cube: Any, x: float, y: float, z: float
+) -> tuple[Any, float]:
+    """Indices stay unsigned, which spares numba its check for negative ones."""
+    nearest, least = np.uint32(0), np.inf
+    for k in range(np.uint64(cube.start), np.uint64(cube.stop)):
+        i = candidates[k]
+        gap = (cloud[i, 0] - x) ** 2 + (cloud[i, 1] - y) ** 2 + (cloud[i, 2] - z) ** 2
         nearest = i if gap < least else nearest
         least = min(gap, least)
     return nearest, least
 
 
 @kernel
-def _cut(tree: Octree, index: int, octant: int) -> bool:
+def _cut(tree: Octree, index: int, octant: int) -> None:
     """Make one child of a cube, if there is room."""
     parent, made = tree.cubes[index], tree.made[0]
     start = tree.cubes[made - 1].stop
@@ -110,7 +123,7 @@ def _cut(tree: Octree, index: int, octant: int) -> bool:
         or start + parent.stop - parent.start > len(tree.candidates)
         or parent.half < _SMALLEST_CUBE * tree.cubes[0].half
     ):
-        return False
+        return
     cube = tree.cubes[made]
     cube.parent, cube.half, cube.start = index, parent.half / 2, start
     cube.x = parent.x + (cube.half if octant & 1 else -cube.half)
@@ -119,15 +132,14 @@ def _cut(tree: Octree, index: int, octant: int) -> bool:
     _inherit_candidates(tree, parent, cube)
     parent.children[octant] = made
     tree.made[0] += 1
-    return True
 
 
 @kernel
 def _inherit_candidates(tree: Octree, parent: Any, cube: Any) -> None:
     """Drop each candidate that the centre's nearest point beats in every corner of the cube."""
     cloud, stop = tree.cloud, np.int64(cube.start)
-    rival, least = _scan(tree, parent, cube.x, cube.y, cube.z)
-    for k in range(parent.start, parent.stop):
+    rival, least = _scan(cloud, tree.candidates, parent, cube.x, cube.y, cube.z)
+    for k in range(np.uint64(parent.start), np.uint64(parent.stop)):
         i = tree.candidates[k]
         x, y, z = cloud[i, 0], cloud[i, 1], cloud[i, 2]
         gap = (x - cube.x) ** 2 + (y - cube.y) ** 2 + (z - cube.z) ** 2

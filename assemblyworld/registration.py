@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import cKDTree
 
 from assemblyworld.assembly import Floats
 from assemblyworld.geometry import pca_frame
@@ -28,6 +29,9 @@ class Motion(NamedTuple):
 
     def apply(self, points: Floats) -> Floats:
         return points @ self.rotation.T + self.translation
+
+    def inverse(self) -> "Motion":
+        return Motion(self.rotation.T, -self.translation @ self.rotation)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,47 +61,57 @@ def best_rotation(covariance: Floats) -> Floats:
     return rotation
 
 
-class Registration:
-    """Neither cloud is ever moved: each is searched where it lies, so its octree serves all starts.
+class _Side:
+    """One of the two clouds: centred, with its octree and its points' neighbours in the other."""
 
-    Inside, both are centred, and a motion's translation runs from one centre to the other.
+    def __init__(self, cloud: Floats, reach: float) -> None:
+        self.centre = cloud.mean(axis=0)
+        points = (cloud - self.centre)[cKDTree(cloud).indices]  # neighbours together in memory
+        self.tree = plant(points, reach)
+        self._homogeneous = np.column_stack([points, np.ones(len(points))])
+        self._homes = np.zeros(len(points), np.uint32)
+        self._moved, self._found = np.empty_like(points), np.empty_like(points)
+
+    def pair_with(self, other: "_Side", motion: Motion) -> tuple[float, Floats, Floats]:
+        """The mean squared gap, the sum of neighbour ⊗ point, and the sum of the neighbours."""
+        matrix = np.vstack([motion.rotation.T, motion.translation])
+        np.matmul(self._homogeneous, matrix, out=self._moved)
+        gap = find_nearest(other.tree, self._moved, self._homes, self._found)
+        sums = self._found.T @ self._homogeneous
+        return gap, sums[:, :3], sums[:, 3]
+
+
+class Registration:
+    """Each cloud is searched where it lies, so that its octree serves every start.
+
+    Inside, a motion's translation runs from the one centre to the other.
     """
 
     def __init__(self, cloud: Floats, target: Floats) -> None:
-        self._centre, self._target_centre = cloud.mean(axis=0), target.mean(axis=0)
-        self._cloud, self._target = cloud - self._centre, target - self._target_centre
-        reach = 3 * max(np.linalg.norm(c, axis=1).max() for c in (self._cloud, self._target))
-        self._trees = plant(self._cloud, reach), plant(self._target, reach)
-        self._homes = np.zeros(len(cloud), np.uint32), np.zeros(len(target), np.uint32)
-        self._found_targets, self._found_points = np.empty(cloud.shape), np.empty(target.shape)
+        reach = 2 * max(np.linalg.norm(np.ptp(points, axis=0)) for points in (cloud, target))
+        self._cloud, self._target = _Side(cloud, reach), _Side(target, reach)
+        self._pairs = len(cloud) + len(target)
 
     def descend(self, start: Motion, good_enough: float = -1.0) -> Descent:
         """Refine `start` until it stops improving, or its Chamfer distance is `good_enough`."""
-        motion = best = Motion(start.rotation, start.apply(self._centre) - self._target_centre)
-        chamfer = least = self._pair_up(motion)
-        iteration, best_iteration, converged = 0, 0, False
+        centre, target_centre = self._cloud.centre, self._target.centre
+        best = Motion(start.rotation, start.apply(centre) - target_centre)
+        chamfer, fitted = self._step(best)
+        least, iteration, best_iteration, converged = chamfer, 0, 0, False
         while iteration < MOST_ITERATIONS and not converged and least > good_enough:
-            iteration += 1
-            motion, previous = self._fit(), chamfer
-            chamfer = self._pair_up(motion)
+            iteration, motion, previous = iteration + 1, fitted, chamfer
+            chamfer, fitted = self._step(motion)
             if chamfer < least:
                 best, least, best_iteration = motion, chamfer, iteration
             converged = previous - chamfer < LEAST_IMPROVEMENT
-        outside = Motion(best.rotation, best.apply(-self._centre) + self._target_centre)
+        outside = Motion(best.rotation, best.apply(-centre) + target_centre)
         return Descent(outside, least, best_iteration, iteration, converged)
 
-    def _pair_up(self, motion: Motion) -> float:
-        """Find the neighbours both ways, and return the Chamfer distance."""
-        moved = motion.apply(self._cloud)
-        moved_back = (self._target - motion.translation) @ motion.rotation
-        forth = find_nearest(self._trees[1], moved, self._homes[0], self._found_targets)
-        back = find_nearest(self._trees[0], moved_back, self._homes[1], self._found_points)
-        return forth + back
-
-    def _fit(self) -> Motion:
-        pairs = len(self._cloud) + len(self._target)
-        mean = self._found_points.sum(axis=0) / pairs  # the clouds themselves sum to zero
-        target_mean = self._found_targets.sum(axis=0) / pairs
-        products = self._found_targets.T @ self._cloud + self._target.T @ self._found_points
-        rotation = best_rotation(products - pairs * np.outer(target_mean, mean))
-        return Motion(rotation, target_mean - rotation @ mean)
+    def _step(self, motion: Motion) -> tuple[float, Motion]:
+        """The Chamfer distance under `motion`, and the motion that best fits its pairs."""
+        forth, products, target_sum = self._cloud.pair_with(self._target, motion)
+        back, back_products, point_sum = self._target.pair_with(self._cloud, motion.inverse())
+        # The centred clouds themselves add nothing to the sums.
+        covariance = products + back_products.T - np.outer(target_sum, point_sum) / self._pairs
+        rotation = best_rotation(covariance)
+        return forth + back, Motion(rotation, (target_sum - rotation @ point_sum) / self._pairs)
