@@ -30,7 +30,7 @@ def prepare(assembly: Assembly, sampling_seed: int = 0, initialization_seed: int
     initialization_seed = require_integer("initialization_seed", initialization_seed, 0)
     names = assembly.dataset, assembly.sample
     parts = clean_parts(assembly)
-    local, target_rotations, target_positions = _normalise(parts)
+    local, target_rotations, target_positions, scale = _normalise(parts)
     samples = np.stack([_sample(part, sampling_seed, *names) for part in local])
     yaws, offsets = _scatter(local, initialization_seed, *names)
 
@@ -49,6 +49,7 @@ def prepare(assembly: Assembly, sampling_seed: int = 0, initialization_seed: int
         gt_poses=pose_of(rotations, positions),
         scale_divisor=max(float(np.linalg.norm(np.ptp(part.vertices, axis=0))) for part in local),
         steps=tuple(tuple(index_of[name] for name in step) for step in assembly.steps),
+        source_scale=scale,
     )
 
 
@@ -83,8 +84,8 @@ def _clean(part: Part) -> Part:
     return Part(part.id, vertices, faces)
 
 
-def _normalise(parts: list[Part]) -> tuple[list[Part], Floats, Floats]:
-    """Each part in its PCA frame at the task's scale, and that frame's place in the target."""
+def _normalise(parts: list[Part]) -> tuple[list[Part], Floats, Floats, float]:
+    """Each part in its PCA frame at the task's scale; that frame in the target; the scale."""
     origins, bases = map(np.array, zip(*map(_frame, parts), strict=True))
     centred = [part.vertices - origin for part, origin in zip(parts, origins, strict=True)]
     scale = 2 * max(np.linalg.norm(vertices, axis=1).max() for vertices in centred)
@@ -95,7 +96,7 @@ def _normalise(parts: list[Part]) -> tuple[list[Part], Floats, Floats]:
     low = np.min([part.vertices.min(axis=0) for part in parts], axis=0)
     high = np.max([part.vertices.max(axis=0) for part in parts], axis=0)
     foot = np.append((low[:2] + high[:2]) / 2, low[2])
-    return local, bases, (origins - foot) / scale
+    return local, bases, (origins - foot) / scale, float(scale)
 
 
 def _frame(part: Part) -> tuple[Floats, Floats]:

@@ -34,6 +34,7 @@ class Task:
     instruction: str | None = None
     reference_mode: str | None = None  # a benchmark's: "none", "final-image" or "manualbook"
     pages: tuple[Page, ...] = ()
+    source_scale: float | None = None  # source units in a task unit; official packages omit it
     archive: bytes | None = None  # a package's initial episode, which an export must repeat
 
     def __repr__(self) -> str:

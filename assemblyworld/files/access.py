@@ -1,0 +1,80 @@
+"""Read files within limits, and say which file an error is about."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from pydantic import model_validator
+
+from assembly_suite.errors import InputError
+from assembly_suite.validation import Description
+
+
+class Foreign(Description):
+    """Base of what the original software writes, whose files have more keys than we read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, content: object) -> object:
+        return content
+
+
+@contextmanager
+def about(origin: object) -> Iterator[None]:
+    """Put `origin` before the message of an error, unless it is there already."""
+    try:
+        yield
+    except InputError as error:
+        named = str(error).startswith(str(origin))
+        raise InputError(str(error) if named else f"{origin}: {error}") from None
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: is not a plain file.")
+        with path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size > limit:
+                raise InputError(f"{path}: is over the limit of {limit:,} bytes.")
+            return file.read()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def parse_json(content: bytes, origin: object) -> Any:
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        raise InputError(f"{origin}: is damaged: it is not valid JSON.") from None
+
+
+def compact_json(document: object) -> bytes:
+    return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def require_hash(content: bytes, expected: str, origin: object) -> bytes:
+    if sha256(content) != expected:
+        raise InputError(
+            f"{origin}: does not match its SHA-256 hash, so it was changed or damaged. "
+            "Get a fresh copy."
+        )
+    return content
+
+
+def require_inside(name: str) -> str:
+    """Only the text is judged: in a Hub cache, every file is a link that leads elsewhere."""
+    path = PureWindowsPath(name)  # knows both separators, and drives
+    if not name or path.anchor or ".." in path.parts or "\\" in name or "\0" in name:
+        raise InputError(
+            f"the path {name[:200]!r} could lead out of its folder. "
+            "It must be relative, with forward slashes and no '..'."
+        )
+    return name

@@ -1,0 +1,41 @@
+"""Tasks from anything that `task=` takes."""
+
+import os
+import reprlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from assembly_suite.errors import InputError
+from assembly_suite.reading import FilePath
+from assemblyworld.files.hub import OFFICIAL, fetch_official
+from assemblyworld.files.objects import read_object
+from assemblyworld.files.package import INDEX, Package
+from assemblyworld.task import Task
+
+
+def open_tasks(source: FilePath) -> Mapping[str, Task]:
+    """A package's tasks by "block/sample", read as they are needed; or one object by its name."""
+    if not isinstance(source, str | os.PathLike) or not os.fspath(source):
+        raise InputError(f"task must be a path or {OFFICIAL!r}, not {reprlib.repr(source)}.")
+    if str(source) == OFFICIAL:
+        return Package(fetch_official())
+    path = Path(source).expanduser()
+    try:
+        if path.name == INDEX or (path / INDEX).exists():
+            return Package(path.parent if path.name == INDEX else path)
+        found = read_object(path)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    return {found.assembly.sample: found.prepare()}
+
+
+def check_object(source: FilePath) -> str:
+    """Read and prepare all that `source` holds, and say what was found."""
+    return "\n".join(
+        f"Valid object {name!r}: {describe(task)}." for name, task in open_tasks(source).items()
+    )
+
+
+def describe(task: Task) -> str:
+    triangles = sum(len(part.faces) for part in task.parts)
+    return f"{len(task.parts)} parts, {triangles:,} triangles"
