@@ -4,17 +4,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
-from assembly_suite.raster.triangles import Canvas
 
 _INK = 0.3  # what an outline leaves of a pixel's levels
 _STEP = 0.02  # the share of its depth by which a part must stand out from itself to get a line
 
 
 @entry_point
-def draw_outlines(canvas: Canvas, reach: int, inked: NDArray[np.bool_]) -> None:
+def draw_outlines(
+    colour: NDArray[np.uint8],
+    nearness: NDArray[np.float32],
+    part: NDArray[np.int32],
+    reach: int,
+    inked: NDArray[np.bool_],
+) -> None:
     """Lines `reach` pixels wide fall on the farther side, so thin parts keep their colour."""
     height, width = inked.shape
-    nearness, part = canvas.nearness, canvas.part
     for down, across in ((0, reach), (reach, 0)):
         for row in range(height - down):
             nearnesses, next_nearnesses = nearness[row], nearness[row + down, across:]
@@ -29,7 +33,7 @@ def draw_outlines(canvas: Canvas, reach: int, inked: NDArray[np.bool_]) -> None:
                     and _is_step(nearness, row, column, down, across)
                 ):
                     farther = int(there <= here)
-                    _ink(canvas.colour, inked, row + farther * down, column + farther * across)
+                    _ink(colour, inked, row + farther * down, column + farther * across)
 
 
 @kernel

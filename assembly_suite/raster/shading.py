@@ -18,6 +18,8 @@ _TINY = 1e-300
 _STEPS = 4095
 _LEVELS = encode(np.arange(_STEPS + 1) / _STEPS)
 
+Levels = tuple[int, int, int]  # sRGB
+
 
 class Lamps(NamedTuple):
     """What a white surface gives back of each light."""
@@ -66,9 +68,12 @@ def material_of(lamps: Lamps, colour: Colour, rotation: Matrix, forward: Vector)
 
 
 @kernel
-def shade(material: Material, columns: NDArray[np.float64], count: int) -> None:
-    """Turn the first columns from normals, of any length, into light. This loop is vectorised."""
-    xs, ys, zs = columns[0], columns[1], columns[2]
+def shade(
+    material: Material, normals: NDArray[np.float64], light: NDArray[np.int32], count: int
+) -> None:
+    """Light the first columns of normals, which may have any length. This loop is vectorised."""
+    xs, ys, zs = normals[0], normals[1], normals[2]
+    reds, greens, blues = light[0], light[1], light[2]
     for index in range(count):
         normal = xs[index], ys[index], zs[index]
         normal = times(normal, 1 / math.sqrt(dot(normal, normal) + _TINY))
@@ -80,13 +85,13 @@ def shade(material: Material, columns: NDArray[np.float64], count: int) -> None:
         red, green, blue = plus(
             material.level, blend((material.rise, material.sun, material.highlight), shares)
         )
-        xs[index], ys[index], zs[index] = _in_steps(red), _in_steps(green), _in_steps(blue)
+        reds[index], greens[index], blues[index] = _in_steps(red), _in_steps(green), _in_steps(blue)
 
 
 @kernel
-def levels_at(columns: NDArray[np.float64], index: int) -> tuple[int, int, int]:
+def levels_at(light: NDArray[np.int32], index: int) -> Levels:
     """The sRGB levels of a shaded column."""
-    red, green, blue = columns[0, index], columns[1, index], columns[2, index]
+    red, green, blue = light[0, index], light[1, index], light[2, index]
     return _LEVELS[np.uint32(red)], _LEVELS[np.uint32(green)], _LEVELS[np.uint32(blue)]
 
 
@@ -96,6 +101,6 @@ def _tint(light: Colour, colour: Colour) -> Colour:
 
 
 @kernel
-def _in_steps(light: float) -> float:
+def _in_steps(light: float) -> np.int32:
     light = light if light > 0 else 0.0  # NaN too
-    return min(light, 1.0) * _STEPS + 0.5
+    return np.int32(min(light, 1.0) * _STEPS + 0.5)
