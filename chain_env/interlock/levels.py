@@ -13,7 +13,7 @@ from chain_env.interlock.solver import analyse_burr
 from chain_env.polycubes import Cell, Piece, signature
 
 STEP_BUDGETS = {"easy": 30, "medium": 45, "hard": 60}
-_TRIES = 1_000_000  # for one lock of a pool; hardly any needs a tenth of it
+_TRIES = 1_000_000  # for one lock of a pool, far more than most need
 
 # Each is equally likely. The fields are kind, size, pieces, level and holes.
 DESIGNS = {
@@ -22,8 +22,8 @@ DESIGNS = {
         Design("cross", 8, 2, 1, 0),
         Design("cross", 6, 3, 1, 0),
         Design("cross", 7, 3, 1, 2),
-        Design("cross", 8, 3, 1, 2),
         Design("cross", 6, 3, 2, 4),
+        Design("cross", 7, 3, 2, 4),
         Design("cross", 7, 4, 1, 4),
         Design("cube", 3, 3, 1, 1),
         Design("burr", 6, 6, 1, 3),

@@ -65,7 +65,7 @@ def _first_cut(design: Design, blank: Blank) -> Block:
     """A cube starts as a stack of equal slabs. Of bars that share a cell, the last gets it."""
     grid = np.full(blank.shape, EMPTY, np.int8)
     if design.kind == "cube":
-        grid.flat = np.arange(grid.size) * design.pieces // grid.size
+        grid[:] = np.arange(grid.size).reshape(grid.shape) * design.pieces // grid.size
     else:
         for piece in range(design.pieces):
             grid[blank >> piece & 1 == 1] = piece

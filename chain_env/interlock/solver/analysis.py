@@ -28,6 +28,8 @@ DEFAULT_BUDGET = 1_000_000
 MAX_BUDGET = 4_000_000  # NumPy holds an arena to 2 GiB
 _ROOM_PER_PIECE, _GROWTH = 2048, 8  # a search that outgrows its memory starts again in more
 
+_Slide = tuple[int, int, int]  # group, axis, signed distance
+
 
 @dataclass(frozen=True)
 class Analysis:
@@ -100,17 +102,18 @@ def _read_analysis(searches: NDArray[Any], disassemblable: bool) -> Analysis:
 
 
 def _moves_backwards(
-    configurations: NDArray[Any], part: int, removal: tuple[int, int, int], last: int
+    configurations: NDArray[Any], part: int, removal: _Slide, last: int
 ) -> Iterator[Move]:
-    yield _move(part, *removal, removal=True)
+    yield _move(part, removal, removal=True)
     slide, parent, *_ = configurations.item(last)
     while parent != NONE:
-        yield _move(part, *slide, removal=False)
+        yield _move(part, slide, removal=False)
         slide, parent, *_ = configurations.item(parent)
 
 
-def _move(part: int, group: int, axis: int, distance: int, removal: bool) -> Move:
+def _move(part: int, slide: _Slide, removal: bool) -> Move:
     """A slide, told as the move of the smaller side."""
+    group, axis, distance = slide
     if 2 * group.bit_count() > part.bit_count():
         group, distance = part & ~group, -distance
     direction = ("+" if distance > 0 else "-") + "xyz"[axis]

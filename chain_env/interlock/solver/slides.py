@@ -59,7 +59,7 @@ def keep_if_new(search: Search, start: int, parent: int) -> bool:
     """Keep the next row of offsets unless this stage has met it; false if there is no room."""
     offsets, new, columns, key = search.offsets, search.found, 3 * search.pieces, 0
     for column in range(columns):
-        key = (key * 1_000_003 + offsets[new, column]) & 0xFFFFFFFF
+        key = (key * 1_000_003 + int(offsets[new, column])) & 0xFFFFFFFF
     slot = slot_of(key, len(search.index))
     latest = other = search.index[slot] - 1
     while other >= start:
