@@ -30,6 +30,9 @@ class Motion(NamedTuple):
     def apply(self, points: Floats) -> Floats:
         return points @ self.rotation.T + self.translation
 
+    def after(self, first: "Motion") -> "Motion":
+        return Motion(self.rotation @ first.rotation, self.apply(first.translation))
+
     def inverse(self) -> "Motion":
         return Motion(self.rotation.T, -self.translation @ self.rotation)
 

@@ -1,5 +1,15 @@
 """Scores of an assembly, and statistics over many."""
 
+from assemblyworld.scoring.anchor import AnchorScore, anchor_score
 from assemblyworld.scoring.official import Score, score_poses, score_task
+from assemblyworld.scoring.robust import RobustScore, robust_score
 
-__all__ = ["Score", "score_poses", "score_task"]
+__all__ = [
+    "AnchorScore",
+    "RobustScore",
+    "Score",
+    "anchor_score",
+    "robust_score",
+    "score_poses",
+    "score_task",
+]

@@ -23,6 +23,7 @@ def check_points(points: ArrayLike) -> Floats:
 
 
 def check_poses(what: str, poses: ArrayLike, count: int) -> Floats:
+    """The poses, with quaternions of unit length."""
     array = _numbers(what, poses)
     if array.shape != (count, 7):
         raise InputError(
@@ -34,7 +35,7 @@ def check_poses(what: str, poses: ArrayLike, count: int) -> Floats:
         raise InputError(
             f"{what}[{lengths.argmin()}] has a zero quaternion. No turn is 1, 0, 0, 0."
         )
-    return array
+    return np.hstack([array[:, :3], array[:, 3:] / lengths[:, None]])
 
 
 def check_divisor(divisor: float) -> float:

@@ -75,7 +75,7 @@ def score_poses(
         raise InputError(f"moved must have an entry for each of {count} parts, not {len(moved)}.")
 
     clouds, targets = transform(samples, current) / divisor, transform(samples, wanted) / divisor
-    corrections = compose(_unit(wanted), invert(_unit(current)))
+    corrections = compose(wanted, invert(current))
     starts = list(map(Motion, rotation_matrix(corrections[:, 3:]), corrections[:, :3] / divisor))
     alignment = align(clouds.reshape(-1, 3), targets.reshape(-1, 3), starts)
     clouds = Motion(alignment.rotation, alignment.translation).apply(clouds)
@@ -105,11 +105,6 @@ def score_task(task: Task, poses: ArrayLike, moved: Sequence[bool] | None = None
     )
     parts = (replace(p, part=scored[p.part], target=scored[p.target]) for p in score.parts)
     return replace(score, parts=tuple(parts))
-
-
-def _unit(poses: Floats) -> Floats:
-    lengths = np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
-    return np.hstack([poses[:, :3], poses[:, 3:] / lengths])
 
 
 def _match(clouds: Floats, targets: Floats, group: list[int]) -> list[tuple[int, int, float]]:

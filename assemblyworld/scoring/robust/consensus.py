@@ -1,0 +1,143 @@
+"""Find the rigid motion that puts the most parts in place, whatever the rest are doing.
+
+Each guess lays one part on a target of its shape. Guesses are ranked by the parts' moments, which
+is quick, and the best are refined on the surfaces of the parts that agree with them.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
+from scipy.spatial.transform import Rotation
+
+from assemblyworld.assembly import Floats
+from assemblyworld.registration import AXIS_TURNS, Motion, best_rotation
+from assemblyworld.scoring.robust.shapes import MOST_TOLERANCE, Solid, hausdorff
+
+_MOST_ANCHORS, _MOST_TWINS, _GUESSES_REFINED = 12, 6, 12
+_FEW_POINTS = 100  # while searching
+_NEAR = 2 * MOST_TOLERANCE  # between moments: parts farther apart are never compared
+_GATES = (np.inf,) * 3 + (2.0,) * 4 + (1.0,) * 3  # in tolerances: who has a say in each refinement
+_SAME_GUESS = 0.02
+
+# A round part may have been spun by any angle about its longest or its shortest axis.
+_SPINS = [np.radians(angle) * axis for axis in np.eye(3)[::2] for angle in range(10, 90, 10)]
+_TURNS = np.concatenate(
+    [AXIS_TURNS, *(Rotation.from_rotvec(_SPINS).as_matrix()[:, None] @ AXIS_TURNS)]
+)
+
+
+class Match(NamedTuple):
+    part: int
+    target: int
+    error: float  # in the target's tolerances
+
+
+class Fit(NamedTuple):
+    motion: Motion
+    matches: list[Match]
+
+    @property
+    def placed(self) -> list[Match]:
+        return [match for match in self.matches if match.error <= 1]
+
+
+def best_fit(parts: Sequence[Solid], targets: Sequence[Solid]) -> Fit:
+    own = [t.place.after(p.place.inverse()) for p, t in zip(parts, targets, strict=True)]
+    guesses = _most_promising(own, parts, targets)
+    guesses += _most_promising(list(_guesses(parts, targets)), parts, targets)
+    best = Fit(own[0], [])
+    for guess in guesses:
+        near = cdist(_moments(parts, guess), _moments(targets)).min(axis=1) <= 2 * _NEAR
+        if np.count_nonzero(near) <= len(best.placed):
+            continue
+        rough = _refine(guess, parts, targets)
+        if len(rough.placed) > len(best.placed):  # more points can only find more faults
+            best = max(best, _match(rough.motion, parts, targets, None), key=_merit)
+        if len(best.placed) == len(parts):
+            break
+    return best
+
+
+def _merit(fit: Fit) -> tuple[int, float]:
+    return len(fit.placed), -sum(match.error for match in fit.placed)
+
+
+def _moments(solids: Sequence[Solid], motion: Motion | None = None) -> Floats:
+    """Each centroid, and the root of each covariance. They ignore a shape's symmetries."""
+    axes = np.array([solid.place.rotation for solid in solids])
+    centres = np.array([solid.place.translation for solid in solids])
+    if motion is not None:
+        axes, centres = motion.rotation @ axes, motion.apply(centres)
+    spreads = np.array([solid.shape.spreads for solid in solids])
+    return np.hstack([centres, ((axes * spreads[:, None]) @ axes.swapaxes(1, 2)).reshape(-1, 9)])
+
+
+def _guesses(parts: Sequence[Solid], targets: Sequence[Solid]) -> Iterator[Motion]:
+    """The largest parts on the targets most like them, in every way that their moments allow."""
+    spreads = np.array([part.shape.spreads for part in parts])
+    for i in np.argsort(-spreads.sum(axis=1))[:_MOST_ANCHORS]:
+        turned = (_TURNS * spreads[i]) @ _TURNS.swapaxes(1, 2)
+        for j in np.argsort(np.linalg.norm(spreads - spreads[i], axis=1))[:_MOST_TWINS]:
+            misfits = np.linalg.norm(turned - np.diag(spreads[j]), axis=(1, 2))
+            for turn in _TURNS[misfits <= 0.05 * spreads[i, 0]]:
+                yield (
+                    targets[j]
+                    .place.after(Motion(turn, np.zeros(3)))
+                    .after(parts[i].place.inverse())
+                )
+
+
+def _most_promising(
+    guesses: list[Motion], parts: Sequence[Solid], targets: Sequence[Solid]
+) -> list[Motion]:
+    wanted = _moments(targets)
+
+    def misfit(guess: Motion) -> float:
+        return float(np.minimum(cdist(_moments(parts, guess), wanted).min(axis=0), _NEAR).sum())
+
+    kept: list[Motion] = []
+    for guess in sorted(guesses, key=misfit):
+        if all(np.abs(np.append(*guess) - np.append(*other)).max() > _SAME_GUESS for other in kept):
+            kept.append(guess)
+        if len(kept) == _GUESSES_REFINED:
+            break
+    return kept
+
+
+def _match(
+    motion: Motion, parts: Sequence[Solid], targets: Sequence[Solid], points: int | None
+) -> Fit:
+    """Pair parts with targets one to one, as many as possible within tolerance."""
+    moved = [part.moved(motion) for part in parts]
+    errors = np.full((len(parts), len(targets)), np.inf)
+    for i, j in np.argwhere(cdist(_moments(moved), _moments(targets)) <= _NEAR):
+        errors[i, j] = hausdorff(moved[i], targets[j], points) / targets[j].shape.tolerance
+    costs = np.where(errors <= 1, errors - 100 * len(parts), np.minimum(errors, 99))
+    pairs = zip(*linear_sum_assignment(costs), strict=True)
+    return Fit(motion, [Match(int(i), int(j), float(errors[i, j])) for i, j in pairs])
+
+
+def _refine(motion: Motion, parts: Sequence[Solid], targets: Sequence[Solid]) -> Fit:
+    """ICP on the matched parts, of which ever fewer have a say. The best fit visited is kept."""
+    fits = [_match(motion, parts, targets, _FEW_POINTS)]
+    for gate in _GATES:
+        motion, matches = fits[-1]
+        pairs = [(parts[i].moved(motion), targets[j]) for i, j, error in matches if error < gate]
+        if len(pairs) < 2:
+            break
+        fits.append(_match(_correction(pairs).after(motion), parts, targets, _FEW_POINTS))
+    return max(fits, key=_merit)
+
+
+def _correction(pairs: list[tuple[Solid, Solid]]) -> Motion:
+    sources, goals = [], []
+    for part, target in pairs:
+        forth, back = part.points(_FEW_POINTS), target.points(_FEW_POINTS)
+        sources += [forth, part.nearest(back)[1]]
+        goals += [target.nearest(forth)[1], back]
+    source, goal = np.vstack(sources), np.vstack(goals)
+    rotation = best_rotation((goal - goal.mean(axis=0)).T @ source)
+    return Motion(rotation, goal.mean(axis=0) - rotation @ source.mean(axis=0))

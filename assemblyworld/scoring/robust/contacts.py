@@ -1,0 +1,102 @@
+"""What an assembly's parts do to each other: sink in, touch, or float free."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import connected_components
+
+from assembly_suite.jit import entry_point, kernel
+from assemblyworld.assembly import Faces, Floats
+from assemblyworld.preparation import stream
+from assemblyworld.sampling import triangle_areas
+from assemblyworld.scoring.robust.shapes import Shape, Solid
+
+CONTACT_GAP, _CONTACT_POINTS = 0.02, 6000
+PROBES, PROBE_DEPTH = 500, 0.005
+
+
+def probes(shape: Shape) -> Floats:
+    """Points just under the surface, so that parts which only touch do not count as sunk."""
+    rng, areas = stream(0, "probes"), triangle_areas(shape.vertices, shape.faces)
+    a, b, c = shape.vertices[shape.faces.T]
+    normals = np.cross(b - a, c - a)
+    volume = np.einsum("ij,ij->", a, normals) / 6  # negative if the faces are wound inwards
+    depth = math.copysign(min(PROBE_DEPTH, abs(volume) / areas.sum() / 2), volume)
+    drawn = rng.choice(len(areas), PROBES, p=areas / areas.sum())
+    weights = rng.dirichlet(np.ones(3), PROBES)
+    on_surface = np.einsum("ik,ikj->ij", weights, shape.vertices[shape.faces[drawn]])
+    below: Floats = on_surface - depth * normals[drawn] / (2 * areas[drawn, None])
+    return below
+
+
+def burial(solids: Sequence[Solid], local_probes: Sequence[Floats]) -> NDArray[np.bool_]:
+    """Whether each probe of each solid lies inside each other one: (solids, others, probes)."""
+    inside = np.zeros((len(solids), len(solids), PROBES), bool)
+    for i, solid in enumerate(solids):
+        for j, (shape, place) in enumerate(solids):
+            points = place.inverse().after(solid.place).apply(local_probes[i])
+            boxed = shape.in_box(points, 0.0)
+            if i != j and boxed.any():
+                turns = np.empty(np.count_nonzero(boxed))
+                _winding_numbers(shape.vertices, shape.faces, points[boxed], turns)
+                inside[i, j, boxed] = np.abs(turns) > 0.5
+    return inside
+
+
+def loose_parts(solids: Sequence[Solid], overlapping: NDArray[np.bool_]) -> set[int]:
+    """Those outside the largest set of parts that touch."""
+    touching = overlapping.copy()
+    for i, solid in enumerate(solids):
+        for j, (shape, place) in enumerate(solids):
+            if i != j and not (touching[i, j] or touching[j, i]):
+                points = (
+                    place.inverse().after(solid.place).apply(solid.shape.surface[:_CONTACT_POINTS])
+                )
+                near = points[shape.in_box(points, CONTACT_GAP)]
+                gaps, _ = shape.tree.query(near, distance_upper_bound=CONTACT_GAP)
+                touching[i, j] = np.isfinite(gaps).any()
+    _, labels = connected_components(touching, directed=False)
+    sizes = [1 + solid.shape.spreads.sum() / (2 * len(solids)) for solid in solids]  # to break ties
+    return set(np.flatnonzero(labels != np.bincount(labels, sizes).argmax()).tolist())
+
+
+@entry_point
+def _winding_numbers(vertices: Floats, faces: Faces, points: Floats, turns: Floats) -> None:
+    """How often the mesh wraps each point. Unlike counting crossings, it forgives holes."""
+    for k in range(len(points)):
+        total = 0.0
+        for face in range(len(faces)):
+            a = _offset(vertices, faces[face, 0], points, k)
+            b = _offset(vertices, faces[face, 1], points, k)
+            c = _offset(vertices, faces[face, 2], points, k)
+            total += _solid_angle(a, b, c)
+        turns[k] = total / (4 * math.pi)
+
+
+Vector = tuple[float, float, float]
+
+
+@kernel
+def _offset(vertices: Floats, i: int, points: Floats, k: int) -> Vector:
+    return (
+        vertices[i, 0] - points[k, 0],
+        vertices[i, 1] - points[k, 1],
+        vertices[i, 2] - points[k, 2],
+    )
+
+
+@kernel
+def _dot(a: Vector, b: Vector) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@kernel
+def _solid_angle(a: Vector, b: Vector, c: Vector) -> float:
+    """Van Oosterom and Strackee's formula."""
+    cross = b[1] * c[2] - b[2] * c[1], b[2] * c[0] - b[0] * c[2], b[0] * c[1] - b[1] * c[0]
+    x, y, z = math.sqrt(_dot(a, a)), math.sqrt(_dot(b, b)), math.sqrt(_dot(c, c))
+    return 2 * math.atan2(
+        _dot(a, cross), x * y * z + _dot(a, b) * z + _dot(b, c) * x + _dot(c, a) * y
+    )

@@ -1,0 +1,145 @@
+"""From the results of attempts to a benchmark's table, and comparisons between systems."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+from assembly_suite.errors import InputError
+from assemblyworld.scoring.statistics import (
+    bootstrap_interval,
+    differences,
+    holm,
+    overall,
+    sign_flip_p_value,
+)
+
+METRICS = ("sr", "pa")
+
+
+@dataclass(frozen=True)
+class Block:
+    """Blocks of one source hold the same objects under different conditions."""
+
+    name: str
+    source: str
+    samples: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    """The defaults are those of an attempt that cannot be scored."""
+
+    block: str
+    sample: str
+    pa: float = 0.0
+    sr: int = 0
+    sra: int = 0
+    scd: float | None = None
+
+
+class BlockSummary(NamedTuple):
+    name: str
+    expected: int
+    attempted: int
+    scored: int
+    scd: float | None
+    pa: float
+    sr: float
+    sra: float
+
+
+class Estimate(NamedTuple):
+    """A mean with its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+class Summary(NamedTuple):
+    blocks: list[BlockSummary]  # those with an attempt
+    overall: dict[str, Estimate] | None  # by metric; None until every task has an attempt
+
+
+class Comparison(NamedTuple):
+    first: str
+    second: str
+    metric: str
+    difference: Estimate  # first minus second
+    p_value: float
+    holm_p_value: float
+
+
+Latest = Mapping[tuple[str, str], Result]
+
+
+def summarise(blocks: Sequence[Block], results: Iterable[Result]) -> Summary:
+    """Of several results for a task, the last counts."""
+    latest = _latest(blocks, results)
+    attempted = ((block, [r for r in latest.values() if r.block == block.name]) for block in blocks)
+    summaries = [_summarise_block(block, found) for block, found in attempted if found]
+    if not _is_complete(blocks, latest):
+        return Summary(summaries, None)
+    return Summary(summaries, {m: _estimate(_table(blocks, latest, m)) for m in METRICS})
+
+
+def compare(blocks: Sequence[Block], systems: Mapping[str, Iterable[Result]]) -> list[Comparison]:
+    """Test every pair of systems on SR and PA, with Holm's correction over all these tests."""
+    latest = {name: _latest(blocks, results) for name, results in systems.items()}
+    for name, results in latest.items():
+        if not _is_complete(blocks, results):
+            raise InputError(f"{name}: lacks an attempt at some task. A comparison needs them all.")
+    gaps = {
+        (a, b, m): differences(_table(blocks, latest[a], m), _table(blocks, latest[b], m))
+        for a, b in itertools.combinations(latest, 2)
+        for m in METRICS
+    }
+    p_values = [sign_flip_p_value(gap) for gap in gaps.values()]
+    tests = zip(gaps.items(), p_values, holm(p_values), strict=True)
+    return [Comparison(*names, _estimate(gap), p, adjusted) for (names, gap), p, adjusted in tests]
+
+
+def _latest(blocks: Sequence[Block], results: Iterable[Result]) -> Latest:
+    latest = {(result.block, result.sample): result for result in results}
+    known = {(block.name, sample) for block in blocks for sample in block.samples}
+    for block, sample in sorted(latest.keys() - known):
+        raise InputError(f"{block}/{sample} has a result, but is not a task of the benchmark.")
+    return latest
+
+
+def _is_complete(blocks: Sequence[Block], latest: Latest) -> bool:
+    return len(latest) == sum(len(block.samples) for block in blocks) > 0
+
+
+def _summarise_block(block: Block, results: list[Result]) -> BlockSummary:
+    distances = [result.scd for result in results if result.scd is not None]
+    return BlockSummary(
+        block.name,
+        expected=len(block.samples),
+        attempted=len(results),
+        scored=len(distances),
+        scd=fmean(distances) if distances else None,
+        pa=fmean(result.pa for result in results),
+        sr=fmean(result.sr for result in results),
+        sra=fmean(result.sra for result in results),
+    )
+
+
+def _table(blocks: Sequence[Block], latest: Latest, metric: str) -> list[list[float]]:
+    """A row for each source, of its objects in sorted order, each averaged over the blocks."""
+    rows = []
+    for source in dict.fromkeys(block.source for block in blocks):
+        own = [block for block in blocks if block.source == source]
+        samples = sorted(own[0].samples)
+        if any(sorted(block.samples) != samples for block in own):
+            raise InputError(
+                f"The blocks of the source {source!r} hold different objects. Give each its own source."
+            )
+        rows.append([fmean(getattr(latest[b.name, s], metric) for b in own) for s in samples])
+    return rows
+
+
+def _estimate(table: list[list[float]]) -> Estimate:
+    return Estimate(overall(table), *bootstrap_interval(table))
