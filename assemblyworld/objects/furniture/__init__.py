@@ -1,0 +1,1 @@
+"""Chairs, tables and storage, in centimetres. Their fronts face -Y."""

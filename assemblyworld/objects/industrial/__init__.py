@@ -1,0 +1,1 @@
+"""Machine parts with holes that mate, in millimetres."""
