@@ -1,3 +1,8 @@
-"""AssemblyWorld: assemble rigid parts from rendered views by editing their poses."""
+"""AssemblyWorld: assemble rigid parts from rendered views by editing their poses.
 
-import assembly_suite  # noqa: F401 (registers the ids)
+Importing this package registers the ids, for `gymnasium.make("AssemblyWorld-Furniture-easy-v1")`.
+"""
+
+from assemblyworld.scoring import score_poses
+
+__all__ = ["score_poses"]

@@ -1,7 +1,5 @@
 """All that changes in an episode. A change that is refused leaves everything as it was."""
 
-import math
-import reprlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,10 +13,11 @@ from assemblyworld.geometry import identity_poses, multiply, rotation_matrix, tr
 from assemblyworld.limits import MAX_COORDINATE
 from assemblyworld.scene.camera import framing, orbit
 from assemblyworld.scene.memo import per_task
+from assemblyworld.scoring.failures import moved_parts
+from assemblyworld.scoring.inputs import check_poses
 from assemblyworld.task import Task, object_id
 
 _SHORTEST_QUATERNION = 1e-8
-_LEAST_SHIFT, _LEAST_TURN = 1e-9, math.radians(1e-5)  # an edit below both is not a move
 
 
 class Group(NamedTuple):
@@ -31,13 +30,22 @@ class Scene:
 
     def __init__(self, task: Task, poses: ArrayLike | None = None) -> None:
         self.task, count = task, len(task.parts)
-        self.poses = identity_poses(count) if poses is None else _check_poses(poses, count)
+        self.poses = identity_poses(count)
+        if poses is not None:
+            positions, quaternions = np.hsplit(check_poses("poses", poses, count), [3])
+            self.poses = np.hstack([positions, _unit(quaternions)])
         self.rotations = rotation_matrix(self.poses[:, 3:])
         self.camera = _first_camera(task) if poses is None else camera_on(task, self.poses)
         self.groups: dict[str, Group] = {}
         self.group_counter = 0
         self.index = 0  # the number of successful changes
-        self.moved: frozenset[int] = frozenset()  # the parts that an edit has ever moved
+        self.history = [self.poses]  # at first, and after each edit
+
+    @property
+    def moved(self) -> list[bool]:
+        """Whether any edit has shifted or turned each part."""
+        flags: list[bool] = moved_parts(self.task.points, np.array(self.history)).tolist()
+        return flags
 
     def find(self, name: str) -> int:
         """The part with this object id."""
@@ -100,18 +108,10 @@ class Scene:
 
     def _edit(self, parts: list[int], poses: Floats) -> None:
         _check_reach(poses)
-        fresh = ((part, pose) for part, pose in zip(parts, poses, strict=True))
-        self.moved |= {p for p, pose in fresh if p not in self.moved and self._moves(p, pose)}
         self.poses, self.rotations = self.poses.copy(), self.rotations.copy()
         self.poses[parts], self.rotations[parts] = poses, rotation_matrix(poses[:, 3:])
+        self.history.append(self.poses)
         self.index += 1
-
-    def _moves(self, part: int, pose: Floats) -> bool:
-        old = self.poses[part]
-        if 2 * min(math.dist(old[3:], pose[3:]), math.dist(old[3:], -pose[3:])) > _LEAST_TURN:
-            return True
-        centroid = self.task.points[part].mean(axis=0, keepdims=True)
-        return math.dist(*transform(centroid, np.array([old, pose]))[:, 0]) > _LEAST_SHIFT
 
 
 def camera_on(task: Task, poses: Floats) -> Camera:
@@ -134,18 +134,3 @@ def _unit(quaternions: Floats) -> Floats:
 def _check_reach(numbers: Floats) -> None:
     if not np.abs(numbers).max() <= MAX_COORDINATE:
         raise InputError(f"Coordinates must be finite, and within {MAX_COORDINATE:g} of zero.")
-
-
-def _check_poses(given: ArrayLike, count: int) -> Floats:
-    try:
-        poses = np.array(given, float)
-    except (TypeError, ValueError, OverflowError):
-        poses = np.empty(0)
-    if poses.shape != (count, 7):
-        raise InputError(
-            f"poses must be {count} rows of [tx, ty, tz, qw, qx, qy, qz], one for each part of "
-            f"this task, not {reprlib.repr(given)}."
-        )
-    _check_reach(poses)
-    poses[:, 3:] = _unit(poses[:, 3:])
-    return poses

@@ -1,0 +1,1 @@
+"""The door for reinforcement learning: actions, observations and the reward."""
