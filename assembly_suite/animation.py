@@ -1,7 +1,10 @@
 """Collect pictures into a GIF."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from assembly_suite.writing import atomic_file
@@ -29,3 +32,15 @@ class Animation:
             first.save(
                 file, "GIF", save_all=True, append_images=rest, duration=self._milliseconds, loop=0
             )
+
+
+def save_frames(
+    frames: Iterable[NDArray[np.uint8]], frames_per_second: int, path: Path, overwrite: bool
+) -> None:
+    """Write a GIF that rests for a second on its last frame."""
+    animation = Animation(frames_per_second)
+    for frame in frames:
+        if not animation.is_full:
+            animation.add(Image.fromarray(frame))
+    animation.frames += animation.frames[-1:] * frames_per_second
+    animation.save(path, overwrite)

@@ -18,6 +18,8 @@ COMMANDS = {
     "campaign": "baselines.commands.campaign:campaign",
     "report": "baselines.commands.report:report",
     "check": "baselines.commands.check:check",
+    "world": "assemblyworld.commands:app",
+    "chain": "chain_env.commands:app",
 }
 
 
@@ -47,7 +49,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_root)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        app.command(name)(pkgutil.resolve_name(COMMANDS[name]))
+        target = pkgutil.resolve_name(COMMANDS[name])
+        if isinstance(target, typer.Typer):
+            app.add_typer(target, name=name)
+        else:
+            app.command(name)(target)
     try:
         app(arguments, prog_name="assembly")
     except InputError as error:

@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import pettingzoo
 
-from assembly_suite.errors import require_choice
+from assembly_suite.errors import InputError, require_choice
 
 LEVELS = ("easy", "medium", "hard")
 
@@ -19,6 +19,11 @@ class Registration:
     vector_entry_point: str | None = None
     parallel_entry_point: str | None = None
     keywords: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def environment(self) -> str:
+        """AssemblyGrid, AssemblyWorld or CHAIN."""
+        return self.id.partition("-")[0]
 
 
 def _grid(name: str, summary: str, **keywords: str) -> Registration:
@@ -104,6 +109,13 @@ def find(env_id: str) -> Registration:
     """Look up an id, with or without Gymnasium's `module:` prefix."""
     bare = env_id.rpartition(":")[2] if isinstance(env_id, str) else env_id
     return REGISTRY[require_choice("environment id", bare, REGISTRY)]
+
+
+def find_grid(env_id: str) -> Registration:
+    entry = find(env_id)
+    if entry.environment != "AssemblyGrid":
+        raise InputError(f"This is for AssemblyGrid's ids only, and {entry.id} is not one of them.")
+    return entry
 
 
 def register_all() -> None:

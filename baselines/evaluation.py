@@ -60,7 +60,7 @@ def evaluate(
     is given one environment's observations and masks, and returns its joint action. `mode` makes a
     trained policy "greedy" or "sampled", and `seed` is for sampling and for "random".
     """
-    blueprint = describe(config=config, recipes=recipes, **registry.find(env_id).keywords)
+    blueprint = describe(config=config, recipes=recipes, **registry.find_grid(env_id).keywords)
     protocol = Protocol(blueprint, check_instances(instances), observation, pick_order, seed)
     return list(play(protocol, find_policy(policy, mode, blueprint.scenario)))
 

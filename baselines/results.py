@@ -1,6 +1,7 @@
 """Episodes as documents: our own summary, and the authors' result records."""
 
-from collections.abc import Sequence
+import typing
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -14,10 +15,16 @@ from baselines.policies import Policy
 
 Played = Sequence[tuple[Policy, Sequence[Episode]]]
 
+RUN_FORMAT = {"format": "assembly-run", "version": 1}
 _AUTHORS_NAMES = {"centralized": "centralized_greedy"}
 
 
-def summarize(episodes: Sequence[Episode]) -> dict[str, Estimate]:
+class Scored(typing.Protocol):
+    @property
+    def metrics(self) -> Mapping[str, Any]: ...
+
+
+def summarize(episodes: Sequence[Scored]) -> dict[str, Estimate]:
     """The mean of each numeric metric, over the episodes in which it is defined."""
     columns: dict[str, list[Any]] = {
         key: [episode.metrics[key] for episode in episodes] for key in episodes[0].metrics
@@ -32,8 +39,7 @@ def summarize(episodes: Sequence[Episode]) -> dict[str, Estimate]:
 def run_document(env_id: str, protocol: Protocol, played: Played) -> dict[str, Any]:
     blueprint = protocol.blueprint
     return {
-        "format": "assembly-run",
-        "version": 1,
+        **RUN_FORMAT,
         "suite_version": __version__,
         "id": env_id,
         "config": blueprint.config.as_mapping(),

@@ -1,3 +1,11 @@
-"""CHAIN: voxel stacking and interlocking puzzles."""
+"""CHAIN: voxel stacking and interlocking puzzles.
 
-import assembly_suite  # noqa: F401 (registers the ids)
+Importing this package registers the ids, for `gymnasium.make("CHAIN-Stacking-hard-v1")`.
+"""
+
+from chain_env.budget import SearchBudgetError
+from chain_env.catalogue import levels
+from chain_env.interlock.solver import analyse_burr
+from chain_env.stacking.packing import count_packings
+
+__all__ = ["SearchBudgetError", "analyse_burr", "count_packings", "levels"]

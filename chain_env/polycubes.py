@@ -40,6 +40,12 @@ def corner(cells: Iterable[Sequence[int]]) -> Cell:
     return x, y, z
 
 
+def extent(cells: Iterable[Sequence[int]]) -> Cell:
+    """One past the greatest coordinate along each axis."""
+    x, y, z = map(max, zip(*cells, strict=True))
+    return x + 1, y + 1, z + 1
+
+
 def shifted(cells: Iterable[Sequence[int]], offset: Sequence[int]) -> Piece:
     dx, dy, dz = offset
     return tuple((x + dx, y + dy, z + dz) for x, y, z in cells)
@@ -58,6 +64,7 @@ def orientations(piece: Piece) -> tuple[Piece, ...]:
     return tuple(dict.fromkeys(tuple(sorted(map(tuple, cells))) for cells in turned.tolist()))
 
 
+@functools.lru_cache(_SHAPES_KEPT)
 def canonical(piece: Piece) -> Piece:
     return min(orientations(at_origin(piece)))
 

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.buffers import Recycler
-from assembly_suite.conventions import check_options, check_render_mode, check_seed
-from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.conventions import check_options, check_render_mode
+from assembly_suite.errors import require_integer
 from assembly_suite.jit.threads import MAX_THREADS, run_on_threads
 from assembly_suite.validation import Source
+from assembly_suite.vector import Flags, NativeVectorEnv
 from assemblygrid.adapters import common
 from assemblygrid.batch.loops import Floats, Integers, Masks
 from assemblygrid.batch.metrics import Metrics, episode_metrics
@@ -20,12 +21,10 @@ from assemblygrid.batch.worlds import INFO_KEYS, Batch
 from assemblygrid.description.blueprint import RecipeSources, describe
 from assemblygrid.drawing.frame import draw_world
 
-Flags = NDArray[np.bool_]
-
 _PRESENCE_KEYS = [f"_{key}" for key in (*INFO_KEYS, "action_mask")]
 
 
-class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
+class GridVectorEnv(NativeVectorEnv):
     """`num_envs` cells that step in one compiled call, and behave as that many `GridEnv`s would.
 
     With `autoreset_mode="SameStep"`, the step that ends an episode adds `final_obs`, `final_state`
@@ -46,8 +45,7 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         threads: int = 1,
     ) -> None:
-        self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
-        self.metadata = common.RENDER_METADATA | {"autoreset_mode": self.autoreset_mode}
+        super().__init__(common.RENDER_METADATA, autoreset_mode)
         self.render_mode = check_render_mode(render_mode)
         threads = require_integer("threads", threads, 1, MAX_THREADS)
         blueprint = describe(scenario, config, recipes)
@@ -80,28 +78,6 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
         observations, masks = self.batch.observe()
         return observations, self._info(masks)
 
-    def _one_each(self, what: str, values: Any) -> list[Any]:
-        listed = isinstance(values, Sequence) or np.ndim(values) == 1
-        if not listed or len(values) != self.num_envs:
-            raise InputError(
-                f"{what} must be a list with an entry for each of {self.num_envs} envs."
-            )
-        return list(values)
-
-    def _seeds(self, seed: Any) -> list[int | None]:
-        if isinstance(seed, Sequence) or np.ndim(seed):
-            return [check_seed(entry) for entry in self._one_each("seed", seed)]
-        first = check_seed(seed)
-        return [None if first is None else first + index for index in range(self.num_envs)]
-
-    def _chosen(self, reset_mask: Any) -> Integers:
-        if reset_mask is None:
-            return self.batch.everyone
-        chosen = self._one_each("reset_mask", reset_mask)
-        if not all(isinstance(flag, bool | np.bool_) for flag in chosen):
-            raise InputError("reset_mask must hold booleans.")
-        return np.flatnonzero(chosen)
-
     def step(self, actions: ArrayLike) -> tuple[Floats, NDArray[Any], Flags, Flags, dict[str, Any]]:
         batch = self.batch
         batch.set_actions(actions, batch.actions.shape)
@@ -120,10 +96,7 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
         ended = self.batch.ended()
         if not ended.any():
             return self._shares
-        if self.autoreset_mode is AutoresetMode.DISABLED:
-            raise InputError(
-                f"The envs {np.flatnonzero(ended).tolist()} have ended. Reset them first."
-            )
+        self._require_autoreset(ended)
         self.batch.reset(self.batch.everyone[ended])
         return [share[~ended[share]] for share in self._shares]
 
@@ -149,17 +122,15 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
         return info
 
     def _finals(self, observations: Floats, masks: Masks) -> dict[str, Any]:
-        """What the envs that just ended last showed, laid out as Gymnasium's own vectors do."""
+        """What the envs that just ended last showed."""
         ended = self.batch.ended()
-        which = self.batch.everyone[ended]
-        finals: dict[str, Any] = {"final_info": self._info(masks.copy())}
-        for values in finals["final_info"].values():
-            values[~ended] = 0
-        for key, rows in (("final_obs", observations), ("final_state", self.batch.states(which))):
-            finals[key] = np.full(self.num_envs, None)
-            for index in which:
-                finals[key][index] = rows[index].copy()
-        return finals | {f"_{key}": ended.copy() for key in finals}
+        states = self.batch.states(self.batch.everyone[ended])
+        return self._final_info(
+            ended,
+            self._info(masks.copy()),
+            final_obs=lambda index: observations[index].copy(),
+            final_state=lambda index: states[index].copy(),
+        )
 
     def state(self) -> Floats:
         """The global state of each env."""
@@ -176,9 +147,3 @@ class GridVectorEnv(VectorEnv[Floats, Any, NDArray[Any]]):
         if self.render_mode is None:
             return None
         return tuple(np.array(draw_world(self.batch, index)) for index in range(self.num_envs))
-
-
-def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
-    if isinstance(mode, AutoresetMode):
-        return mode
-    return AutoresetMode(require_choice("autoreset_mode", mode, [m.value for m in AutoresetMode]))

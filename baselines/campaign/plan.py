@@ -20,7 +20,7 @@ CELL_KEYS = ("cell", "recipes")
 Algorithm = Annotated[
     Name, AfterValidator(lambda name: require_choice("algorithm", name, SETTINGS))
 ]
-Scenario = Annotated[Name, AfterValidator(lambda env_id: registry.find(env_id).id)]
+Scenario = Annotated[Name, AfterValidator(lambda env_id: registry.find_grid(env_id).id)]
 Seed = Annotated[Whole, Field(ge=0, le=MAX_SEED)]
 
 
@@ -92,7 +92,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def _is_custom(env_id: str) -> bool:
-    return "scenario" not in registry.find(env_id).keywords
+    return "scenario" not in registry.find_grid(env_id).keywords
 
 
 def _first_job(campaign: Campaign, algorithm: str, env_id: str, path: Path) -> Job:

@@ -1,6 +1,6 @@
 """`assembly check`: validate any file that people write."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Annotated
 
@@ -12,15 +12,19 @@ from assemblygrid.description.blueprint import describe
 from assemblygrid.description.config import Config
 from assemblygrid.description.recipe import Recipe
 from assemblygrid.description.structure import critical_path
+from assemblyworld.files.sources import check_object
 from baselines.campaign.plan import Campaign, check_campaign
 from baselines.training.job import describe_job
 from baselines.training.settings import PPOSettings, QMIXSettings
+from chain_env.catalogue import check_puzzle_file
 
 _KINDS: tuple[type[Description], ...] = (Config, Recipe, Campaign, PPOSettings, QMIXSettings)
 
 
 def check(
-    file: Annotated[Path, typer.Argument(help="A recipe, cell, campaign or training settings.")],
+    file: Annotated[
+        Path, typer.Argument(help="A recipe, cell, campaign, settings, puzzle or object.")
+    ],
     recipe: Annotated[
         list[Path] | None, typer.Option(help="A recipe that the cell uses. Repeatable.")
     ] = None,
@@ -28,6 +32,17 @@ def check(
     """Validate a file, and say what was read from it."""
     document = read_document(file)
     keys = document.keys() if isinstance(document, Mapping) else set()
+    if "pieces" in keys or "box" in keys:
+        print(check_puzzle_file(file))
+    elif "parts" in keys:
+        print(check_object(file))
+    else:
+        _check_grid_file(file, document, keys, recipe)
+
+
+def _check_grid_file(
+    file: Path, document: object, keys: Set[str], recipe: list[Path] | None
+) -> None:
     kind = max(_KINDS, key=lambda kind: len(keys & kind.model_fields.keys()))
     if kind is Recipe:
         print(_summary(Recipe.parse(document, str(file))))

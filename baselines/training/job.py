@@ -26,7 +26,7 @@ class Job:
 
     @cached_property
     def blueprint(self) -> Blueprint:
-        keywords = registry.find(self.id).keywords
+        keywords = registry.find_grid(self.id).keywords
         return describe(config=self.settings.cell, recipes=self.settings.recipes, **keywords)
 
     def as_mapping(self) -> dict[str, Any]:
@@ -50,7 +50,7 @@ def describe_job(
 ) -> Job:
     """Validate a run. Paths in `config` are relative to its file, or else to `base`."""
     kind = SETTINGS[require_choice("algorithm", algorithm, SETTINGS)]
-    entry, settings = registry.find(env_id), kind.load({} if config is None else config)
+    entry, settings = registry.find_grid(env_id), kind.load({} if config is None else config)
     folder = Path(config).parent if isinstance(config, str | os.PathLike) else base or Path()
 
     def located(source: Any) -> Any:

@@ -1,0 +1,66 @@
+"""What native vector environments share, so that they behave as Gymnasium's own do."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv
+from numpy.typing import NDArray
+
+from assembly_suite.conventions import check_seed
+from assembly_suite.errors import InputError, require_choice
+
+Flags = NDArray[np.bool_]
+
+
+class NativeVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
+    def __init__(self, metadata: Mapping[str, Any], autoreset_mode: AutoresetMode | str) -> None:
+        self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
+        self.metadata = {**metadata, "autoreset_mode": self.autoreset_mode}
+
+    def _one_each(self, what: str, values: Any) -> list[Any]:
+        listed = isinstance(values, Sequence) or np.ndim(values) == 1
+        if not listed or len(values) != self.num_envs:
+            raise InputError(
+                f"{what} must be a list with an entry for each of {self.num_envs} envs."
+            )
+        return list(values)
+
+    def _seeds(self, seed: Any) -> list[int | None]:
+        if isinstance(seed, Sequence) or np.ndim(seed):
+            return [check_seed(entry) for entry in self._one_each("seed", seed)]
+        first = check_seed(seed)
+        return [None if first is None else first + index for index in range(self.num_envs)]
+
+    def _chosen(self, reset_mask: Any) -> NDArray[np.int64]:
+        if reset_mask is None:
+            return np.arange(self.num_envs)
+        chosen = self._one_each("reset_mask", reset_mask)
+        if not all(isinstance(flag, bool | np.bool_) for flag in chosen):
+            raise InputError("reset_mask must hold booleans.")
+        return np.flatnonzero(chosen)
+
+    def _require_autoreset(self, ended: Flags) -> None:
+        if self.autoreset_mode is AutoresetMode.DISABLED:
+            raise InputError(
+                f"The envs {np.flatnonzero(ended).tolist()} have ended. Reset them first."
+            )
+
+    def _final_info(
+        self, ended: Flags, info: dict[str, Any], **readers: Callable[[int], Any]
+    ) -> dict[str, Any]:
+        """The entries by which a same-step reset hands over the end. It takes over `info`."""
+        finals: dict[str, Any] = {"final_info": info}
+        for values in info.values():
+            values[~ended] = 0
+        for key, read in readers.items():
+            finals[key] = np.full(self.num_envs, None)
+            for index in np.flatnonzero(ended).tolist():
+                finals[key][index] = read(index)
+        return finals | {f"_{key}": ended.copy() for key in finals}
+
+
+def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    if isinstance(mode, AutoresetMode):
+        return mode
+    return AutoresetMode(require_choice("autoreset_mode", mode, [m.value for m in AutoresetMode]))

@@ -1,0 +1,88 @@
+"""`assembly run` for AssemblyGrid."""
+
+import json
+from pathlib import Path
+
+from assembly_suite.animation import Animation
+from assembly_suite.errors import InputError
+from assembly_suite.registry import Registration
+from assembly_suite.writing import atomic_file, write_json
+from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
+from assemblygrid.batch.worlds import Batch
+from assemblygrid.description.blueprint import describe
+from assemblygrid.drawing.frame import FRAMES_PER_SECOND, draw_world
+from baselines.commands.running import Request, print_table, with_progress
+from baselines.evaluation import Protocol, Watcher, check_instances, play
+from baselines.policies import find_policy
+from baselines.results import Played, result_record, run_document
+from baselines.suites import parse_span
+
+COLUMNS = {  # metric: heading, decimals
+    "delivered": ("delivered", 2),
+    "completion_rate": ("completion", 2),
+    "restricted_mean_flow_time": ("flow time", 1),
+    "coalition_success_rate": ("team success", 2),
+}
+
+
+def run_grid(
+    entry: Registration,
+    request: Request,
+    config: Path | None,
+    recipe: list[Path] | None,
+    observation: str | None,
+    pick_order: str | None,
+    mode: str | None,
+) -> None:
+    blueprint = describe(config=config, recipes=recipe or None, **entry.keywords)
+    instances = _parse_instances(request.instances)
+    observation = "paper" if observation is None else observation
+    protocol = Protocol(blueprint, instances, observation, pick_order, request.seed)
+    if request.records and blueprint.scenario is None:
+        raise InputError(
+            "--records: the authors' format holds official scenarios only. Use --json."
+        )
+    policies = [find_policy(name, mode, blueprint.scenario) for name in request.policies]
+    for each in policies:
+        protocol.order_for(each)
+
+    animation = Animation(FRAMES_PER_SECOND)
+    watchers = {policies[0].name: _film(animation)} if request.video else {}
+    played = [
+        (
+            each,
+            with_progress(play(protocol, each, watchers.get(each.name)), each.name, len(instances)),
+        )
+        for each in policies
+    ]
+
+    rows = {each.name: episodes for each, episodes in played}
+    print_table(f"{entry.id}, instances {instances[0]} to {instances[-1]}", COLUMNS, rows)
+    if request.json_file:
+        write_json(request.json_file, run_document(entry.id, protocol, played), request.overwrite)
+    if request.records:
+        _write_records(request.records, protocol, played, request.overwrite)
+    if request.video:
+        animation.save(request.video, request.overwrite)
+        shown = f"{policies[0].name} on instance {instances[0]}"
+        print(f"Wrote {request.video}: {shown}, ticks 0 to {len(animation.frames) - 1}.")
+
+
+def _parse_instances(text: str) -> list[int]:
+    named = {"test": TEST_INSTANCES, "validation": VALIDATION_INSTANCES}
+    return list(named[text]) if text in named else check_instances(parse_span(text))
+
+
+def _film(animation: Animation) -> Watcher:
+    def watch(batch: Batch) -> None:
+        if not animation.is_full:
+            animation.add(draw_world(batch, 0))
+
+    return watch
+
+
+def _write_records(path: Path, protocol: Protocol, played: Played, overwrite: bool) -> None:
+    with atomic_file(path, overwrite) as file:
+        for policy, episodes in played:
+            for episode in episodes:
+                file.write(json.dumps(result_record(protocol, policy, episode)).encode() + b"\n")

@@ -1,0 +1,64 @@
+"""What `assembly run` does alike for every environment."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import track
+from rich.table import Table
+from rich.text import Text
+
+from assembly_suite.errors import InputError
+from assembly_suite.writing import check_destination
+from baselines.intervals import Estimate
+from baselines.results import Scored, summarize
+
+T = TypeVar("T")
+Columns = Mapping[str, tuple[str, int]]  # metric: heading, decimals
+
+
+@dataclass(frozen=True)
+class Request:
+    policies: list[str]
+    instances: str
+    seed: int
+    json_file: Path | None
+    records: Path | None
+    video: Path | None
+    overwrite: bool
+
+    def check_outputs(self) -> None:
+        paths = [path for path in (self.json_file, self.records, self.video) if path]
+        for path in paths:
+            check_destination(path, self.overwrite)
+        if len({path.resolve() for path in paths}) < len(paths):
+            raise InputError("--json, --records and --video each need a file of their own.")
+        if self.video and self.video.suffix.lower() != ".gif":
+            raise InputError(f"--video: {self.video} must end in .gif.")
+
+
+def with_progress(episodes: Iterable[T], name: str, total: int) -> list[T]:
+    console = Console(stderr=True)
+    if console.is_terminal:
+        return list(track(episodes, name, total, console=console, transient=True))
+    return list(episodes)
+
+
+def print_table(title: str, columns: Columns, played: Mapping[str, Sequence[Scored]]) -> None:
+    table = Table(box=None, pad_edge=False)
+    table.add_column("policy", overflow="fold")
+    for heading, _ in columns.values():
+        table.add_column(heading, justify="right", no_wrap=True)
+    for name, episodes in played.items():
+        summary = summarize(episodes)
+        figures = (_format(summary[key], decimals) for key, (_, decimals) in columns.items())
+        table.add_row(Text(name), *figures)
+    print(f"{title}: means with 95% intervals")
+    Console().print(table)
+
+
+def _format(estimate: Estimate, decimals: int) -> str:
+    figures = (value for value in (estimate.mean, estimate.half_width) if value is not None)
+    return " ± ".join(f"{value:.{decimals}f}" for value in figures) or "-"

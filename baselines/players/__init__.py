@@ -1,0 +1,1 @@
+"""Policies that act through the tools of AssemblyWorld and CHAIN."""

@@ -1,0 +1,25 @@
+"""Players of CHAIN. Each yields calls of the tools, which its caller carries out."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from assembly_suite.tools import Call
+from chain_env.doors import PuzzleEnv
+
+
+def random(env: PuzzleEnv, rng: np.random.Generator) -> Iterator[Call]:
+    """Any allowed action, with equal chances."""
+    while len(allowed := np.flatnonzero(env.action_masks())):
+        yield env.call_for(int(rng.choice(allowed)))
+
+
+def solver(env: PuzzleEnv, rng: np.random.Generator) -> Iterator[Call]:
+    """Read the shapes, and follow the exact solver."""
+    return iter(env.reference_calls())
+
+
+PLAYERS: dict[str, Callable[[PuzzleEnv, np.random.Generator], Iterator[Call]]] = {
+    "random": random,
+    "solver": solver,
+}

@@ -1,0 +1,74 @@
+"""The episodes of AssemblyWorld and CHAIN that a name or a span of numbers stands for."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from assembly_suite.errors import InputError, require_integer
+from assembly_suite.pools import DEFAULT_POOL_SIZE, MAX_POOL_SIZE, VALIDATION_SIZE
+from assembly_suite.registry import Registration
+
+
+@dataclass(frozen=True)
+class Instance:
+    """`gym.make(env_id, **keywords).reset(options=options)` starts it."""
+
+    env_id: str
+    label: str | int
+    options: dict[str, Any]
+    keywords: dict[str, Any] = field(default_factory=dict)
+
+
+def parse_span(text: str) -> range:
+    span = re.fullmatch(r"(\d{1,18}):(\d{1,18})", text)
+    if not span or int(span[1]) >= int(span[2]):
+        raise InputError(f"--instances: give test, validation or A:B with A below B, not {text!r}.")
+    return range(int(span[1]), int(span[2]))
+
+
+def select(entry: Registration, instances: str, own: Path | None = None) -> list[Instance]:
+    """`test` is the benchmark, or all that a user's file holds; `A:B` is of the training pool."""
+    if own is not None and entry.keywords:
+        raise InputError(f"{own}: your own files need a Custom id, not {entry.id}.")
+    if entry.keywords and instances == "validation":
+        return _from_pool(entry, range(VALIDATION_SIZE), split="validation")
+    if entry.keywords and instances != "test":
+        span = parse_span(instances)
+        size = require_integer("The end of --instances", span.stop, 1, MAX_POOL_SIZE)
+        return _from_pool(entry, span, pool_size=max(size, DEFAULT_POOL_SIZE))
+    tasks = _chain_levels(entry, own) if entry.environment == "CHAIN" else _world_tasks(entry, own)
+    if instances == "test":
+        return tasks
+    span = range(0) if instances == "validation" else parse_span(instances)
+    if not 0 < span.stop <= len(tasks):
+        raise InputError(
+            f"--instances: {entry.id} has no pool. Give test, or up to 0:{len(tasks)}."
+        )
+    return tasks[span.start : span.stop]
+
+
+def _from_pool(entry: Registration, numbers: range, **keywords: Any) -> list[Instance]:
+    return [Instance(entry.id, number, {"instance": number}, keywords) for number in numbers]
+
+
+def _chain_levels(entry: Registration, own: Path | None) -> list[Instance]:
+    from chain_env import levels
+
+    if own is not None:
+        return [Instance(entry.id, 0, {"instance": 0}, {"puzzle": own})]
+    if not entry.keywords:
+        raise InputError(f"{entry.id} needs your file: pass --puzzle.")
+    return [Instance(entry.id, name, {"level": name}) for name in levels(entry.id)]
+
+
+def _world_tasks(entry: Registration, own: Path | None) -> list[Instance]:
+    """A domain's built-in blocks, whatever the difficulty. The Custom id takes all five."""
+    from assemblyworld.files import open_tasks
+    from assemblyworld.objects import benchmark
+
+    if own is not None:
+        return [Instance(entry.id, name, {"task": name}, {"task": own}) for name in open_tasks(own)]
+    domain = entry.keywords.get("domain", "")
+    names = (name for name in benchmark() if domain in name.replace("flatpack", "furniture"))
+    return [Instance(entry.id, name, {"task": name}) for name in names]

@@ -1,0 +1,137 @@
+"""`assembly chain generate`: write new puzzles, each with a picture."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from PIL import Image
+
+from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.pools import derive_seed
+from assembly_suite.writing import atomic_file, check_destination, write_json
+from chain_env.doors import Pixels
+from chain_env.interlock import manifest as lock_files
+from chain_env.interlock.drawing import draw_episode
+from chain_env.interlock.episode import Capacity, Episode
+from chain_env.interlock.generators import DEFAULT_BUDGET, KINDS, generate_lock
+from chain_env.interlock.levels import lock_signature
+from chain_env.interlock.lock import Lock
+from chain_env.interlock.solver import analyse_burr
+from chain_env.pieces import MAX_PIECES
+from chain_env.stacking import manifest as stacking_files
+from chain_env.stacking.drawing import draw_position
+from chain_env.stacking.generator import MODES, Settings, generate
+from chain_env.stacking.puzzle import box_name, check_box
+
+MAX_COUNT = 100_000
+_PICTURE_SIZE = (768, 768)
+_REPEATS_BORNE = 200  # locks in a row that were made before
+
+Out = Annotated[Path, typer.Option(help="The folder to write into.")]
+Count = Annotated[int, typer.Option(help="How many distinct puzzles.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same puzzles.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")]
+
+app = typer.Typer(help="Write new puzzles, each with a picture.", no_args_is_help=True)
+
+
+@app.command()
+def stacking(
+    box: Annotated[str, typer.Argument(help="Such as 3x4x4.")],
+    out: Out,
+    difficulty: Annotated[str, typer.Option(help="easy, mid or hard.")] = "hard",
+    count: Count = 10,
+    seed: Seed = 0,
+    pieces: Annotated[int | None, typer.Option(help="By default, as suits the box.")] = None,
+    min_nodes: Annotated[int | None, typer.Option(help="Search nodes that it must take.")] = None,
+    linear: Annotated[bool, typer.Option(help="Require that straight slides build it.")] = True,
+    overwrite: Overwrite = False,
+) -> None:
+    """Cut a box into polycubes."""
+    if not (sides := re.fullmatch(r"(\d{1,9})[x×](\d{1,9})[x×](\d{1,9})", box.lower())):
+        raise InputError(f"The box must be written like 3x4x4, not {box[:40]!r}.")
+    settings = Settings(
+        check_box([int(side) for side in sides.groups()]),
+        require_choice("difficulty", "mid" if difficulty == "medium" else difficulty, MODES),
+        None if pieces is None else require_integer("--pieces", pieces, 2, MAX_PIECES),
+        None if min_nodes is None else require_integer("--min-nodes", min_nodes, 0),
+        linear,
+    )
+    paths = _paths(out, f"{box_name(settings.box)}_{settings.mode}", count, overwrite)
+    made = (
+        (
+            stacking_files.manifest_of(puzzle, settings.mode, candidate),
+            draw_position(puzzle, dict(enumerate(candidate.solution)), _PICTURE_SIZE, fade=False),
+        )
+        for puzzle, candidate in generate(settings, seed)
+    )
+    _write(paths, made, overwrite)
+
+
+@app.command()
+def lock(
+    kind: Annotated[str, typer.Argument(help=f"One of {', '.join(KINDS)}.")],
+    out: Out,
+    count: Count = 1,
+    seed: Seed = 0,
+    size: Annotated[int | None, typer.Option(help="The side of the cube that it fits.")] = None,
+    pieces: Annotated[int | None, typer.Option(help="How many pieces.")] = None,
+    level: Annotated[int | None, typer.Option(help="Moves up to the first removal.")] = None,
+    holes: Annotated[int | None, typer.Option(help="The most empty cells.")] = None,
+    budget: Annotated[int, typer.Option(help="Tries for each lock.")] = DEFAULT_BUDGET,
+    overwrite: Overwrite = False,
+) -> None:
+    """Cut an interlocking puzzle, checked by the exact solver."""
+    paths = _paths(out, require_choice("kind of lock", kind, KINDS), count, overwrite)
+    options = {"size": size, "pieces": pieces, "level": level, "holes": holes}
+    seeds = (derive_seed("lock", seed, attempt) for attempt in itertools.count())
+    locks = _distinct(generate_lock(kind, each, budget=budget, **options) for each in seeds)
+    named = (replace(new, name=path.stem) for path, new in zip(paths, locks, strict=False))
+    _write(paths, map(_lock_files, named), overwrite)
+
+
+def _distinct(locks: Iterable[Lock]) -> Iterator[Lock]:
+    seen: set[str] = set()
+    repeats = 0
+    for new in locks:
+        repeats = repeats + 1 if lock_signature(new) in seen else 0
+        if repeats == _REPEATS_BORNE:
+            raise InputError(
+                f"There are too few distinct locks of this kind: {len(seen)} were found, and "
+                f"{repeats} more gave no new one. Ask for fewer, or for larger ones."
+            )
+        if not repeats:
+            seen.add(lock_signature(new))
+            yield new
+
+
+def _lock_files(new: Lock) -> tuple[dict[str, Any], Pixels]:
+    episode = Episode(Capacity.of(new), max_steps=1, assemble=False)
+    episode.load(new)
+    return lock_files.manifest_of(new, analyse_burr(new.pieces)), draw_episode(
+        episode, _PICTURE_SIZE
+    )
+
+
+def _paths(out: Path, stem: str, count: int, overwrite: bool) -> list[Path]:
+    numbers = range(1, require_integer("--count", count, 1, MAX_COUNT) + 1)
+    paths = [out / f"{stem}_{number:03}.json" for number in numbers]
+    for path in paths:
+        check_destination(path, overwrite)
+        check_destination(path.with_suffix(".png"), overwrite)
+    return paths
+
+
+def _write(
+    paths: list[Path], made: Iterable[tuple[dict[str, Any], Pixels]], overwrite: bool
+) -> None:
+    """Each is written as it comes, so those before a failure are kept."""
+    for path, (manifest, picture) in zip(paths, made, strict=False):
+        with atomic_file(path.with_suffix(".png"), overwrite) as file:
+            Image.fromarray(picture).save(file, "PNG")
+        write_json(path, manifest, overwrite)
+        print(path)

@@ -1,0 +1,119 @@
+"""`assembly chain levels`, `solve` and `analyse`."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from assembly_suite.animation import save_frames
+from assembly_suite.errors import InputError
+from assembly_suite.tools import Call
+from assembly_suite.writing import check_destination
+from chain_env.budget import SearchBudgetError
+from chain_env.catalogue import find_puzzle, levels
+from chain_env.doors import Pixels
+from chain_env.drawing.film import FRAMES_PER_SECOND
+from chain_env.interlock import drawing as lock_drawing
+from chain_env.interlock import solver as lock_solver
+from chain_env.interlock import tools as lock_tools
+from chain_env.interlock.lock import Lock
+from chain_env.interlock.spreading import spread
+from chain_env.polycubes import signature
+from chain_env.stacking import drawing, planning, tools
+from chain_env.stacking.boards import Boards, Capacity, Rules
+from chain_env.stacking.levels import level_records
+from chain_env.stacking.packing import DEFAULT_BUDGET, Budget, count_packings, packings
+from chain_env.stacking.puzzle import Puzzle, box_name
+
+COUNTING_BUDGET = 100_000_000  # about half a minute
+
+Which = Annotated[str, typer.Argument(metavar="PUZZLE", help="A level's name, or a file.")]
+SearchBudget = Annotated[int | None, typer.Option(help="Nodes, or a lock's configurations.")]
+
+
+def list_levels() -> None:
+    """List the 109 levels, each with its id and its origin."""
+    for name, env_id in levels().items():
+        origin = level_records().get(name, {}).get("origin", "generated")
+        print(f"{name:16}  {env_id:26}  {origin}")
+
+
+def solve(
+    which: Which,
+    video: Annotated[Path | None, typer.Option(help="Write the solution as a GIF.")] = None,
+    budget: SearchBudget = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the video.")] = False,
+) -> None:
+    """Print the tool calls that solve a puzzle. The exit status is 1 if none do."""
+    puzzle = find_puzzle(which)
+    if video:
+        check_destination(video, overwrite)
+        if video.suffix.lower() != ".gif":
+            raise InputError(f"--video: {video} must end in .gif.")
+    found = _open(puzzle, budget) if isinstance(puzzle, Lock) else _fill(puzzle, budget)
+    if found is None:
+        print(f"{puzzle.name} has no solution: the search was complete.")
+        raise typer.Exit(1)
+    calls, frames = found
+    for name, arguments in calls:
+        print(json.dumps({"tool": name, **arguments}))
+    if video:
+        save_frames(frames, FRAMES_PER_SECOND, video, overwrite)
+
+
+def _open(lock: Lock, budget: int | None) -> tuple[list[Call], Iterator[Pixels]] | None:
+    analysis = _analyse_lock(lock, budget)
+    if not analysis.disassemblable:
+        return None
+    frames = lock_drawing.film(lock.pieces, spread(lock.pieces, analysis.plan))
+    return [lock_tools.call_for(move) for move in analysis.plan], frames
+
+
+def _analyse_lock(lock: Lock, budget: int | None) -> lock_solver.Analysis:
+    return lock_solver.analyse_burr(
+        lock.pieces, lock_solver.DEFAULT_BUDGET if budget is None else budget
+    )
+
+
+def _fill(puzzle: Puzzle, budget: int | None) -> tuple[list[Call], Iterator[Pixels]] | None:
+    boards = Boards(1, Capacity.of(puzzle), Rules(max_steps=len(puzzle.pieces)))
+    boards.load(0, puzzle)
+    steps = planning.reference_plan(boards, Budget(DEFAULT_BUDGET if budget is None else budget))
+    return (
+        ([tools.call_for(step) for step in steps], drawing.film(puzzle, steps)) if steps else None
+    )
+
+
+def analyse(which: Which, budget: SearchBudget = None) -> None:
+    """Print what makes a puzzle hard."""
+    puzzle = find_puzzle(which)
+    print(f"name: {puzzle.name}")
+    print(f"cells of each piece: {' '.join(str(len(piece)) for piece in puzzle.pieces)}")
+    print(f"signature: {signature(puzzle.pieces)}")
+    lines = _lock_facts(puzzle, budget) if isinstance(puzzle, Lock) else _box_facts(puzzle, budget)
+    for line in lines:
+        print(line, flush=True)
+
+
+def _lock_facts(lock: Lock, budget: int | None) -> Iterator[str]:
+    analysis = _analyse_lock(lock, budget)
+    yield f"level: {'none, it never opens' if analysis.level is None else analysis.level}"
+    yield f"moves to each removal: {'.'.join(map(str, analysis.stages)) or 'none'}"
+    yield f"comes apart completely: {'yes' if analysis.disassemblable else 'no'}"
+    yield f"reference steps: {len(analysis.plan) if analysis.disassemblable else 'none'}"
+    yield f"configurations searched: {analysis.configurations:,}"
+
+
+def _box_facts(puzzle: Puzzle, budget: int | None) -> Iterator[str]:
+    nodes = Budget(COUNTING_BUDGET if budget is None else budget)
+    yield f"box: {box_name(puzzle.box)}"
+    if next(packings(puzzle.box, puzzle.pieces, nodes), None):
+        yield f"nodes to the first packing: {nodes.spent:,}"
+        solution = planning.solve(puzzle, Budget(nodes.nodes))
+        yield f"linear assembly: {'yes' if solution and solution.order else 'none found'}"
+    try:
+        yield f"packings: {count_packings(puzzle.box, puzzle.pieces, nodes.nodes):,}"
+    except SearchBudgetError as error:
+        yield f"packings: not counted. {error}"

@@ -1,0 +1,1 @@
+"""Pictures of voxels, for both families."""

@@ -1,0 +1,43 @@
+"""What the two families' puzzle files share, and the package's own data."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from assembly_suite.errors import InputError
+from assembly_suite.validation import Description, Name, Source
+
+T = TypeVar("T")
+F = TypeVar("F", bound="PuzzleFile")
+
+
+class PuzzleFile(Description):
+    version: Literal[1] = 1
+    name: Name = "custom"
+    difficulty: Name | None = None
+    pieces: Any  # `check_pieces` words its faults better than pydantic
+
+
+def load_as(kind: type[F], source: Source, convert: Callable[[F], T]) -> T:
+    """Read a file or a mapping, and name it in every fault."""
+    origin = str(source) if isinstance(source, str | os.PathLike) else "puzzle"
+    document = (
+        kind.load(source) if isinstance(source, str | os.PathLike) else kind.parse(source, origin)
+    )
+    try:
+        return convert(document)
+    except InputError as error:
+        raise InputError(f"{origin}: {error}") from None
+
+
+def read_levels(name: str, digest: str) -> Any:
+    """A benchmark's data, if it is what was published. Line ends and spacing do not count."""
+    path = Path(str(files("chain_env") / "data" / name))
+    document = json.loads(path.read_bytes())
+    if hashlib.sha256(json.dumps(document).encode()).hexdigest() != digest:
+        raise InputError(f"{path}: is not the published benchmark. Install assembly-suite again.")
+    return document

@@ -1,0 +1,183 @@
+"""Own the memory of a bench, put locks on it, and make the moves that need Python."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from assembly_suite.errors import InputError
+from assembly_suite.jit import memory_of
+from chain_env.interlock import turns
+from chain_env.interlock.bench import Bench
+from chain_env.interlock.lock import Lock, Move
+from chain_env.interlock.reference import exploded
+from chain_env.interlock.turning import swing_is_clear, turn_matrix, turned
+from chain_env.polycubes import DIRECTIONS, Piece, corner, extent, shifted
+
+INFO_KEYS = ("steps", "refused", "parts", "progress", "solved")
+WAYS = tuple(DIRECTIONS)
+MOST_PIECES = LONGEST_SIDE = 32  # so that sets and lines fit into a word
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What the spaces are padded to."""
+
+    pieces: int
+    side: int
+
+    @classmethod
+    def of(cls, lock: Lock) -> "Capacity":
+        sides = (np.subtract(extent(piece), corner(piece)).max() for piece in lock.pieces)
+        return cls(len(lock.pieces), int(max(sides)))
+
+    @property
+    def pushes(self) -> int:
+        return self.pieces * len(WAYS) * self.side
+
+    def symbolic_space(self, assemble: bool) -> spaces.Dict:
+        pieces, side = self.pieces, self.side
+        places = ("positions", "goal") if assemble else ("positions",)
+        return spaces.Dict(
+            {
+                "pieces": spaces.Box(0, 1, (pieces, side, side, side), np.int8),
+                "together": spaces.Box(0, 1, (pieces, pieces), np.int8),
+                "steps_left": spaces.Box(0.0, 1.0, (1,), np.float32),
+                **{
+                    key: spaces.Box(0, turns.FARTHEST_SHOWN, (pieces, 3), np.int16)
+                    for key in places
+                },
+            }
+        )
+
+    def require_room(self, name: str, needed: "Capacity") -> None:
+        enough = {"max_pieces": (self.pieces, needed.pieces), "max_side": (self.side, needed.side)}
+        if raises := [f"{key}={new}" for key, (old, new) in enough.items() if new > old]:
+            raise InputError(f"{name} does not fit the spaces. Pass {', '.join(raises)} to make.")
+
+
+class Episode:
+    lock: Lock
+
+    def __init__(self, capacity: Capacity, max_steps: int, assemble: bool) -> None:
+        self.capacity, self.assemble = capacity, assemble
+        self.rotations: dict[int, NDArray[np.int64]] = {}  # of the pieces that have been turned
+        self.slides: list[Move] = []  # those made through the tools
+        self.arenas = _allocate(capacity, max_steps, assemble)
+        self._make_views()
+
+    def __getstate__(self) -> dict[str, Any]:
+        views = ("memory", "fields", "shown", "account")
+        return {name: value for name, value in vars(self).items() if name not in views}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)  # copying would cut views off from their arena
+        self._make_views()
+
+    def _make_views(self) -> None:
+        self.memory = memory_of(self.arenas)
+        self.fields = {name: self.arenas[name][0, ...] for name in self.arenas.dtype.names or ()}
+        self.shown = [
+            (key, self.fields[key].reshape(space.shape or ()))
+            for key, space in self.capacity.symbolic_space(self.assemble).items()
+        ]
+        self.account = self.arenas[["reward", "truncated", *INFO_KEYS]]
+
+    def load(self, lock: Lock) -> None:
+        """Start an episode. A lock that does not fit raises, and changes nothing."""
+        tables, fields = _tables(lock, self.capacity, self.assemble), self.fields
+        fields["count"][()] = len(lock.pieces)
+        fields["sizes"][:], fields["cells"][:, : tables.cells.shape[1]] = tables.sizes, tables.cells
+        fields["goal"][:], fields["corners"][:] = tables.goal, tables.start
+        self.lock, self.rotations, self.slides = lock, {}, []
+        turns.start(self.memory)
+
+    def shape_of(self, piece: int) -> Piece:
+        cells = self.fields["cells"][piece, : 3 * self.fields["sizes"][piece]]
+        return tuple(map(tuple, cells.reshape(-1, 3).tolist()))
+
+    def cells_of(self, piece: int) -> Piece:
+        return shifted(self.shape_of(piece), self.fields["corners"][piece].tolist())
+
+    def parts(self) -> list[tuple[int, ...]]:
+        return [members(part) for part in dict.fromkeys(self.fields["part"].tolist()) if part]
+
+    def slide(self, pieces: tuple[int, ...], direction: str, distance: int) -> bool:
+        before = self.parts()
+        group = sum(1 << piece for piece in pieces)
+        if not turns.try_slide(self.memory, group, WAYS.index(direction), distance):
+            return False
+        after = self.parts()
+        for part in before:
+            moved = tuple(piece for piece in part if piece in pieces)
+            if 0 < len(moved) < len(part):
+                self.slides.append(Move(part, moved, direction, distance, part not in after))
+        return True
+
+    def can_turn(self, piece: int, axis: int, quarters: int) -> bool:
+        others = (other for other in members(int(self.fields["part"][piece])) if other != piece)
+        obstacles = {cell for other in others for cell in self.cells_of(other)}
+        cells, sign = self.cells_of(piece), 1 if quarters > 0 else -1
+        for _ in range(abs(quarters)):
+            if not swing_is_clear(cells, axis, sign, obstacles):
+                return False
+            cells = turned(cells, axis, sign)
+        return True
+
+    def turn(self, piece: int, axis: int, quarters: int) -> None:
+        cells, rotation = self.cells_of(piece), self.rotations.get(piece, np.eye(3, dtype=np.int64))
+        for _ in range(quarters % 4):
+            cells, rotation = turned(cells, axis, 1), turn_matrix(axis, 1) @ rotation
+        shape, original = np.subtract(cells, corner(cells)), self.lock.pieces[piece]
+        self.rotations[piece], self.fields["corners"][piece] = rotation, corner(cells)
+        self.fields["cells"][piece, : shape.size] = shape.ravel()
+        self.fields["upright"][piece] = set(shifted(shape.tolist(), corner(original))) == set(
+            original
+        )
+        turns.reshape(self.memory, piece)
+
+
+def members(group: int) -> tuple[int, ...]:
+    return tuple(piece for piece in range(group.bit_length()) if group >> piece & 1)
+
+
+class _Tables(NamedTuple):
+    sizes: NDArray[np.int64]
+    cells: NDArray[np.int8]
+    goal: NDArray[np.int64]
+    start: NDArray[np.int64]
+
+
+@functools.lru_cache(4096)
+def _tables(lock: Lock, capacity: Capacity, assemble: bool) -> _Tables:
+    capacity.require_room(lock.name, Capacity.of(lock))
+    sizes, goal = np.zeros(capacity.pieces, np.int64), np.zeros((capacity.pieces, 3), np.int64)
+    cells = np.zeros((capacity.pieces, 3 * max(map(len, lock.pieces))), np.int8)
+    for index, piece in enumerate(lock.pieces):
+        sizes[index], goal[index] = len(piece), corner(piece)
+        cells[index, : 3 * len(piece)] = (piece - goal[index]).ravel()
+    start = goal.copy()
+    if assemble:
+        start[: len(lock.pieces)] = [corner(piece) for piece in exploded(lock)]
+    return _Tables(sizes, cells, goal, start)
+
+
+def _allocate(capacity: Capacity, max_steps: int, assemble: bool) -> NDArray[Any]:
+    pieces, side = capacity.pieces, capacity.side
+    layout = Bench.layout(
+        **dict.fromkeys(("sizes", "upright", "part"), pieces),
+        **dict.fromkeys(("goal", "corners", "positions"), (pieces, 3)),
+        **dict.fromkeys(("reach", "together"), (pieces, pieces)),
+        cells=(pieces, 3 * side**3),
+        lines=(pieces, 3 * side**2),
+        gaps=(len(WAYS), pieces**2),
+        pieces=(pieces, side**3),
+        steps_left=1,
+        action_mask=capacity.pushes,
+    )
+    arenas = Bench.allocate(1, layout)
+    arenas["side"], arenas["max_steps"], arenas["assemble"] = side, max_steps, assemble
+    return arenas

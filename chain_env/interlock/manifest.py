@@ -1,0 +1,41 @@
+"""Lock files: the cells of each piece as assembled. Only `pieces` is needed."""
+
+from typing import Any, Literal
+
+from assembly_suite.validation import Source, Whole
+from chain_env.files import PuzzleFile, load_as
+from chain_env.interlock.lock import Lock
+from chain_env.interlock.solver import Analysis
+from chain_env.interlock.solver.analysis import _checked_block
+from chain_env.pieces import check_pieces
+from chain_env.polycubes import corner, shifted
+
+FORMAT, VERSION = "chain-lock", 1
+
+
+class LockFile(PuzzleFile):
+    format: Literal["chain-lock"] = "chain-lock"
+    # The generator's notes. Play works them out again.
+    level: Whole | None = None
+    reference_steps: Whole | None = None
+
+    def lock(self) -> Lock:
+        pieces = check_pieces(self.pieces, connected=False)
+        _checked_block(pieces)
+        offset = [-least for least in corner(map(corner, pieces))]
+        return Lock(self.name, tuple(shifted(sorted(piece), offset) for piece in pieces))
+
+
+def load_lock(source: Source) -> Lock:
+    return load_as(LockFile, source, LockFile.lock)
+
+
+def manifest_of(lock: Lock, analysis: Analysis) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": lock.name,
+        "pieces": lock.pieces,
+        "level": analysis.level,
+        "reference_steps": len(analysis.plan),
+    }

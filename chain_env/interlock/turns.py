@@ -1,0 +1,132 @@
+"""A turn at the bench: make a move, keep the account, and show the result."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assembly_suite.jit import entry_point, kernel
+from chain_env.interlock.bench import Bench, index_cells, measure_gaps, open_bench
+from chain_env.interlock.rules import measure_progress, measure_reach, pushed, room, slide
+
+Memory = NDArray[np.uint8]
+SOLVING_BONUS = 1.0
+FARTHEST_SHOWN = 2**15 - 1
+
+
+@entry_point
+def start(memory: Memory) -> None:
+    bench = open_bench(memory, 0)
+    everyone = (1 << bench.count) - 1
+    for piece in range(len(bench.part)):
+        bench.part[piece] = everyone if piece < bench.count else 0
+        bench.upright[piece] = True
+        index_cells(bench, piece)
+    measure_gaps(bench, everyone, False)
+    bench.steps, bench.refused, bench.parts = 0, 0, 1
+    bench.truncated, bench.steps_left[0] = False, 1.0
+    _update(bench)
+    bench.reward = 0.0
+
+
+@entry_point
+def play(memory: Memory, action: int) -> None:
+    """Push a piece, if the mask allows it."""
+    bench = open_bench(memory, 0)
+    allowed, bench.reward = bench.action_mask[action], 0.0
+    if allowed:
+        group, way, distance = _decode(bench, action)
+        slide(bench, group, way, distance)
+        _update(bench)
+    _account(bench, not allowed)
+
+
+@entry_point
+def decode(memory: Memory, action: int) -> tuple[int, int, int]:
+    return _decode(open_bench(memory, 0), action)
+
+
+@entry_point
+def try_slide(memory: Memory, group: int, way: int, distance: int) -> bool:
+    """If the group lacks the room, nothing changes and no step is counted."""
+    bench = open_bench(memory, 0)
+    if room(bench, group, way) < distance:
+        return False
+    slide(bench, group, way, distance)
+    _update(bench)
+    _account(bench, False)
+    return True
+
+
+@entry_point
+def reshape(memory: Memory, piece: int) -> None:
+    """End a turn in which a piece's cells and corner were rewritten."""
+    bench = open_bench(memory, 0)
+    index_cells(bench, piece)
+    measure_gaps(bench, 1 << piece, True)
+    _update(bench)
+    _account(bench, False)
+
+
+@entry_point
+def pass_turn(memory: Memory, refused: bool) -> None:
+    bench = open_bench(memory, 0)
+    bench.reward = 0.0
+    _account(bench, refused)
+
+
+@kernel
+def _decode(bench: Bench, action: int) -> tuple[int, int, int]:
+    """The group, way and distance of a push."""
+    move, distance = divmod(action, bench.side)
+    return pushed(bench, move // 6, move % 6, distance + 1), move % 6, distance + 1
+
+
+@kernel
+def _account(bench: Bench, refused: bool) -> None:
+    bench.steps += 1
+    bench.refused += refused
+    bench.truncated = bench.steps >= bench.max_steps and not bench.solved
+    bench.steps_left[0] = max(0, bench.max_steps - bench.steps) / bench.max_steps
+
+
+@kernel
+def _update(bench: Bench) -> None:
+    before = bench.progress + SOLVING_BONUS * bench.solved
+    bench.progress = measure_progress(bench)
+    bench.solved = bench.progress == 1
+    bench.reward = bench.progress + SOLVING_BONUS * bench.solved - before
+    for piece in range(len(bench.part)):
+        _show_place(bench, piece)
+    for way in range(0, 6, 2):
+        _mask_pushes(bench, way)
+
+
+@kernel
+def _show_place(bench: Bench, piece: int) -> None:
+    """Positions count from the corner of the piece's own part, so that drifting does not show."""
+    for axis in range(3):
+        least = own = bench.corners[piece, axis]
+        for other in range(bench.count):
+            if bench.part[piece] >> other & 1:
+                least = min(least, bench.corners[other, axis])
+        bench.positions[piece, axis] = min(own - least, FARTHEST_SHOWN)
+    for other in range(len(bench.part)):
+        bench.together[piece, other] = bench.part[piece] >> other & 1
+
+
+@kernel
+def _mask_pushes(bench: Bench, way: int) -> None:
+    """A push must leave some of the part behind. The opposite way has the transposed reach."""
+    measure_reach(bench, way)
+    mask, side = bench.action_mask, bench.side
+    for piece in range(len(bench.part)):
+        ahead = behind = 0
+        for other in range(bench.count):
+            if bench.part[piece] >> other & 1:
+                ahead = max(ahead, bench.reach[piece, other])
+                behind = max(behind, bench.reach[other, piece])
+        first = (6 * piece + way) * side
+        for distance in range(side):
+            mask[first + distance], mask[first + side + distance] = (
+                distance < ahead,
+                distance < behind,
+            )

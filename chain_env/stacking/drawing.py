@@ -1,0 +1,90 @@
+"""Pictures and animations of stacking."""
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from assembly_suite.raster import Placed, render
+from chain_env.drawing.film import FILM_SIZE, glide
+from chain_env.drawing.sheet import Card, divide, new_sheet
+from chain_env.drawing.views import BACK, FRONT, Pixels, Size, aim, draw_view
+from chain_env.drawing.voxels import solid
+from chain_env.polycubes import DIRECTIONS, Piece, at_origin, canonical, extent, orientations
+from chain_env.stacking.order import way_is_clear
+from chain_env.stacking.planning import Step
+from chain_env.stacking.puzzle import Puzzle
+
+_ORIGIN = (0, 0, 0)
+_LARGEST_FOR_ONE_VIEW = 6  # cells; a larger piece may hide some, however it is turned
+_WAYS = ("+z", "+x", "-y", "-x", "+y", "-z")  # by preference
+
+
+def draw_position(
+    puzzle: Puzzle, position: Mapping[int, Piece], size: Size, fade: bool = True
+) -> Pixels:
+    """The box from two opposite corners, over every piece."""
+    sides = (FRONT,) if max(map(len, puzzle.pieces)) <= _LARGEST_FOR_ONE_VIEW else (FRONT, BACK)
+    cards = [
+        Card(
+            piece,
+            clearest_rotation(canonical(shape)),
+            sides,
+            "placed" * (fade and piece in position),
+        )
+        for piece, shape in enumerate(puzzle.pieces)
+    ]
+    sheet, upper = new_sheet(size, cards)
+    solids = _solids(position)
+    for panel, side in zip(divide(upper, 2), (FRONT, BACK), strict=True):
+        draw_view(panel, solids, _ORIGIN, puzzle.box, side)
+    return sheet
+
+
+def _solids(position: Mapping[int, Piece]) -> list[Placed]:
+    return [mesh for piece, cells in position.items() for mesh in _lying(piece, cells)]
+
+
+@functools.lru_cache(1024)
+def _lying(piece: int, cells: Piece) -> list[Placed]:
+    return solid(at_origin(cells), piece, np.min(cells, axis=0).tolist())
+
+
+@functools.lru_cache(4096)
+def clearest_rotation(shape: Piece) -> Piece:
+    """The rotation in which the most hidden cube shows most."""
+    return max(orientations(shape), key=least_share_shown)
+
+
+def least_share_shown(shape: Piece) -> float:
+    """The pixels of the most hidden cube, over those of the plainest."""
+    size, cube = (64, 64), solid((_ORIGIN,), 0)[1]
+    cubes = [cube._replace(part=index, translation=cell) for index, cell in enumerate(shape)]
+    parts = render(cubes, aim(_ORIGIN, extent(shape), FRONT, size, 0), size).part
+    shown = np.bincount(parts[parts >= 0], minlength=len(shape))
+    return float(shown.min() / shown.max())
+
+
+def film(puzzle: Puzzle, steps: Sequence[Step]) -> Iterator[Pixels]:
+    """Each piece slides in or out along a clear line. One that has none just appears or goes."""
+    position: dict[int, Piece] = {}
+    for piece, placed in steps:
+        cells = placed or position.pop(piece)
+        obstacles = [cell for other in position.values() for cell in other]
+        way = next((way for way in _WAYS if way_is_clear(cells, way, obstacles)), None)
+        if way is not None:
+            axis = "xyz".index(way[1])
+            away = np.multiply(DIRECTIONS[way], puzzle.box[axis])
+            for offset in glide(away, 0 * away) if placed else glide(0 * away, away):
+                yield _frame(puzzle, _solids(position) + solid(cells, piece, offset.tolist()))
+        if placed:
+            position[piece] = placed
+        yield _frame(puzzle, _solids(position))
+    if not steps:
+        yield _frame(puzzle, [])
+
+
+def _frame(puzzle: Puzzle, solids: list[Placed]) -> Pixels:
+    frame = np.empty((*FILM_SIZE, 3), np.uint8)
+    draw_view(frame, solids, _ORIGIN, puzzle.box, FRONT, headroom=True)
+    return frame
