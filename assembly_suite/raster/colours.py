@@ -37,7 +37,7 @@ def srgb(colour: ArrayLike) -> tuple[int, int, int]:
 def encode(light: ArrayLike) -> NDArray[np.uint8]:
     clipped = np.clip(np.asarray(light, float), 0, 1)
     curved = np.where(clipped <= 0.0031308, 12.92 * clipped, 1.055 * clipped ** (1 / 2.4) - 0.055)
-    return np.rint(255 * curved).astype(np.uint8)
+    return np.array(np.rint(255 * curved), np.uint8)
 
 
 @functools.lru_cache(1024)

@@ -11,7 +11,7 @@ from assemblyworld.assembly import Assembly
 from assemblyworld.objects import pottery
 from assemblyworld.objects.dice import Dice
 from assemblyworld.objects.fractures import shatter
-from assemblyworld.objects.furniture import chairs, seating, storage, tables
+from assemblyworld.objects.furniture import cases, chairs, seating, storage, tables
 from assemblyworld.objects.industrial import drives, mounts, piping
 from assemblyworld.objects.kit import Kit
 
@@ -21,68 +21,64 @@ _ATTEMPTS = 2000
 
 class Design(NamedTuple):
     name: str
-    category: str
     fewest: int  # parts
     most: int
     draft: Callable[[Dice, int, int], Kit]  # a try at so many parts, from and to
 
 
-def _built(build: Callable[[Kit, Dice], None], category: str, fewest: int, most: int) -> Design:
+def _built(build: Callable[[Kit, Dice], None], fewest: int, most: int) -> Design:
     def draft(dice: Dice, low: int, high: int) -> Kit:
         kit = Kit()
-        dice.richness = (dice.between(low, high) - fewest) / (most - fewest) + dice.between(
-            -0.25, 0.25
-        )
+        share = (dice.between(low, high) - fewest) / (most - fewest)
+        dice.richness = share + dice.between(-0.25, 0.25)
         build(kit, dice)
         return kit
 
-    return Design(build.__name__.replace("_", "-"), category, fewest, most, draft)
+    return Design(build.__name__.replace("_", "-"), fewest, most, draft)
 
 
-def _broken(model: Callable[[Dice], Manifold], category: str) -> Design:
+def _broken(model: Callable[[Dice], Manifold]) -> Design:
     def draft(dice: Dice, low: int, high: int) -> Kit:
         kit = Kit()
         for piece in shatter(model(dice), dice.whole(low, high), dice) or ():
             kit.add(piece)
         return kit
 
-    return Design(model.__name__, category, 2, 20, draft)
+    return Design(model.__name__, 2, 20, draft)
 
 
 DESIGNS = {
     "furniture": (
-        _built(chairs.stool, "chair", 4, 13),
-        _built(chairs.windsor_chair, "chair", 9, 19),
-        _built(chairs.ladder_back_chair, "chair", 6, 18),
-        _built(chairs.frame_chair, "chair", 4, 14),
-        _built(seating.shell_chair, "chair", 2, 5),
-        _built(seating.office_chair, "chair", 4, 12),
-        _built(seating.sofa, "chair", 4, 14),
-        _built(tables.pedestal_table, "table", 2, 8),
-        _built(tables.dining_table, "table", 5, 16),
-        _built(tables.trestle_table, "table", 3, 10),
-        _built(storage.cabinet, "storage", 4, 18),
-        _built(storage.nightstand, "storage", 2, 9),
-        _built(storage.shelving, "storage", 4, 14),
-        _built(storage.etagere, "storage", 5, 16),
-        _built(storage.chest, "storage", 2, 8),
+        _built(chairs.stool, 4, 13),
+        _built(chairs.windsor_chair, 9, 19),
+        _built(chairs.ladder_back_chair, 6, 18),
+        _built(chairs.frame_chair, 4, 14),
+        _built(seating.shell_chair, 2, 5),
+        _built(seating.office_chair, 4, 12),
+        _built(seating.sofa, 4, 14),
+        _built(tables.pedestal_table, 2, 8),
+        _built(tables.dining_table, 5, 16),
+        _built(tables.trestle_table, 3, 10),
+        _built(cases.desk, 6, 15),
+        _built(cases.cabinet, 4, 20),
+        _built(cases.nightstand, 2, 9),
+        _built(storage.shelving, 4, 14),
+        _built(storage.etagere, 5, 16),
+        _built(storage.chest, 2, 8),
     ),
     "industrial": (
-        _built(drives.geared_shaft, "drive", 2, 13),
-        _built(drives.gear_train, "drive", 3, 18),
-        _built(drives.planetary_gear, "drive", 6, 19),
-        _built(drives.piston, "drive", 3, 9),
-        _built(mounts.pillow_block, "mount", 2, 16),
-        _built(mounts.castor, "mount", 3, 12),
-        _built(mounts.hinge, "mount", 3, 9),
-        _built(mounts.clamp, "mount", 2, 4),
-        _built(piping.pipe_joint, "piping", 2, 19),
-        _built(piping.valve, "piping", 3, 11),
+        _built(drives.geared_shaft, 2, 13),
+        _built(drives.gear_train, 3, 18),
+        _built(drives.planetary_gear, 6, 19),
+        _built(drives.piston, 3, 9),
+        _built(mounts.pillow_block, 2, 16),
+        _built(mounts.castor, 3, 12),
+        _built(mounts.hinge, 3, 9),
+        _built(mounts.clamp, 2, 4),
+        _built(piping.pipe_joint, 2, 19),
+        _built(piping.valve, 3, 13),
     ),
-    "fracture": (
-        *(_broken(model, "vessel") for model in pottery.VESSELS),
-        *(_broken(model, "figure") for model in pottery.FIGURES),
-    ),
+    "fracture": tuple(map(_broken, pottery.MODELS)),
 }
 
 

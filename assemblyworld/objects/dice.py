@@ -36,7 +36,7 @@ class Dice:
 
     def noise(self, count: int) -> Floats:
         """Numbers from -1 to 1."""
-        return np.array([self._next() for _ in range(count)]) * 2 - 1
+        return np.array([2 * self._next() - 1 for _ in range(count)])
 
     def extra(self) -> bool:
         """Whether to add an optional part."""

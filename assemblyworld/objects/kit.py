@@ -47,10 +47,10 @@ class Kit:
         self._cuts += [(self._batches[-1], earlier) for earlier in self._batches[:-1]]
 
     def assembly(self, dataset: str, sample: str, dice: Dice) -> Assembly | None:
-        """None if a joint cuts a part in two. Ids are shuffled, so that they give nothing away."""
+        """None if a joint cuts a part in two. Ids are random, so that they give nothing away."""
         for work, tool in self._cuts:
             _cut(work, tool)
-        ids = iter(dice.shuffled([f"{number:02d}" for number in range(len(self))]))
+        ids = iter(dice.shuffled([f"{number:02d}" for number in range(100)]))
         pages = []
         for batch in self._batches:
             pieces = solid_pieces(batch.shape)

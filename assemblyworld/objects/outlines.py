@@ -17,7 +17,7 @@ def circle(radius: float, sides: int = 16) -> Floats:
 def arc(radius: float, start: float, end: float, points: int) -> Floats:
     """Angles are in degrees, here and in all designs."""
     angles = np.radians(np.linspace(start, end, points))
-    return radius * np.column_stack([np.cos(angles), np.sin(angles)])
+    return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
 
 
 def rounded(width: float, depth: float, radius: float, points: int = 4) -> Floats:

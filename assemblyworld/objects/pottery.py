@@ -171,5 +171,4 @@ def _tube(knots: Knots, radius: float, last: float | None = None) -> Manifold:
     return sweep(circle(1, 8), path, Y, np.linspace(radius, last or radius, len(path)))
 
 
-VESSELS = vase, bottle, bowl, mug, goblet, teapot
-FIGURES = chessman, duck, animal, bone
+MODELS = vase, bottle, bowl, mug, goblet, teapot, chessman, duck, animal, bone

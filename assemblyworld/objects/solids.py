@@ -87,7 +87,11 @@ def about(half: float, centre: float = 0) -> Span:
 
 
 def egg(radii: ArrayLike, centre: ArrayLike, sides: int = 16) -> Manifold:
-    return Manifold.sphere(1, sides).scale(np.ones(3) * radii).translate(np.asarray(centre, float))
+    return (
+        Manifold.sphere(1, sides)
+        .scale(np.full(3, radii, float))
+        .translate(np.asarray(centre, float))
+    )
 
 
 def sheet(shape: CrossSection, normal: str, span: Span) -> Manifold:
@@ -108,7 +112,7 @@ def sweep(section: Floats, path: ArrayLike, across: Floats, scales: ArrayLike = 
 
 def beam(start: ArrayLike, end: ArrayLike, width: float, height: float) -> Manifold:
     """A level bar with chamfered edges."""
-    return sweep(chamfered(height, width), [start, end], Z)
+    return sweep(chamfered(height, width), np.array([start, end]), Z)
 
 
 def rod(start: ArrayLike, end: ArrayLike, radii: ArrayLike, sides: int = 10) -> Manifold:

@@ -65,7 +65,7 @@ def _without_a_part(task: Task, rng: np.random.Generator) -> Task:
 
 
 def _with_a_part_of(donor: Task, task: Task, rng: np.random.Generator) -> Task:
-    """Not a look-alike, if there is a choice: using one in place of its twin would be no mistake."""
+    """No look-alike, if there is a choice: to use one in place of its twin is no mistake."""
     gaps = np.linalg.norm(_spreads(donor)[:, None] - _spreads(task), axis=2).min(axis=1)
     unlike = np.flatnonzero(gaps >= min(gaps.max(), _UNLIKE * task.scale_divisor))
     chosen = unlike[rng.integers(len(unlike))]

@@ -1,6 +1,7 @@
 """Wooden seats."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from assemblyworld.objects.dice import Dice
 from assemblyworld.objects.furniture import members
@@ -119,7 +120,7 @@ def frame_chair(kit: Kit, dice: Dice) -> None:
     y, height = dice.between(19, 25), dice.between(34, 45)
     rise, lean, splay = dice.between(36, 52), dice.between(4, 14), dice.between(0, 6)
     front = height + dice.pick(0, 21)
-    lines = [
+    lines: list[ArrayLike] = [
         [(y + splay, 2), (y, height), (y + lean, height + rise)],
         [(-y - splay / 2, 2), (-y, height), (y, height)],
         [(-y, height), (-y, front), (y + lean * (front - height) / rise, front)],

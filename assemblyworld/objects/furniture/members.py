@@ -37,13 +37,13 @@ def leg(dice: Dice, side: float, height: float, shoulder: float) -> Manifold:
 def spindle_radii(dice: Dice, radius: float) -> Floats:
     """From the tenon to the far end."""
     shapes = (0.8, 1, 0.85, 0.6), (0.7, 0.8, 1.2, 0.7, 1.15, 0.95, 0.75, 0.6), (0.9, 0.9)
-    return radius * np.array(dice.pick(*shapes))
+    return np.array([radius * share for share in dice.pick(*shapes)])
 
 
 def top(dice: Dice, width: float, depth: float, underside: float) -> tuple[Manifold, float]:
     """An oblong board, and the height of its upper face."""
     thickness = dice.between(2.4, 4.5)
-    outline = rounded(width, depth, dice.pick(0.03, 0.1, 0.25) * min(width, depth), 5)
+    outline = rounded(width, depth, dice.pick(1.5, 4, 8), 5)
     return slab(outline, underside, underside + thickness, 0.7), underside + thickness
 
 

@@ -97,7 +97,7 @@ def planetary_gear(kit: Kit, dice: Dice) -> None:
     )
     module, width, outer = 3.0, dice.between(10, 18), sun + 2 * planet
     orbit, rim = module * (sun + planet) / 2, module * outer / 2 + dice.between(8, 12)
-    bolts = around(dice.whole(3, 4), 45) @ along(X, [rim + 3])
+    bolts = around(dice.pick(3, 4, 6), 45) @ along(X, [rim + 3])
     case = cylinder(rim, -5, width, 36) + repeated(cylinder(8, -5, width, 12), bolts)
     case -= cylinder(8, -6, 1)
     gap = elements.teeth(outer, module, internal=True)

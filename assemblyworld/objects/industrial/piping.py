@@ -14,7 +14,7 @@ _WALL, _FLANGE, _BOLT = 4, 8, 4
 
 
 def pipe_joint(kit: Kit, dice: Dice) -> None:
-    bore, bolts = dice.between(14, 28), dice.pick(3, 4, 4, 6, 8)
+    bore, bolts = dice.between(14, 28), dice.pick(3, 4, 5, 6, 8)
     gap, kit.turn = 1.5 * dice.extra(), elements.LYING
     holes = _bolt_circle(bore, bolts)
     kit.add(
@@ -37,7 +37,7 @@ def valve(kit: Kit, dice: Dice) -> None:
     neck, outlet = bore + dice.between(22, 32), _bolt_circle(bore, dice.pick(4, 6), 45)
     arm = _flange(bore, outlet) + cylinder(bore + _WALL, 1, reach - 5, 20)
     arms = repeated(arm.rotate((0, -90, 0)).translate((reach, 0, 0)), LEFT_AND_RIGHT)
-    studs = _bolt_circle(bore - 2, dice.pick(4, 4, 6), 45)
+    studs = _bolt_circle(bore - 2, dice.pick(4, 4, 6, 8), 45)
     body = arms + egg(bore + dice.between(9, 13), (0, 0, 0)) + cylinder(bore + 2, 0, neck - 1, 20)
     body += _flange(bore - 2, studs).rotate((180, 0, 0)).translate((0, 0, neck))
     body -= cylinder(bore, -reach - 1, reach + 1, 20).rotate((0, 90, 0))

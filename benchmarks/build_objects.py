@@ -1,0 +1,101 @@
+"""Build the data of AssemblyWorld's built-in benchmark, and print its SHA-256.
+
+The shipped file is the benchmark: other versions of the libraries may build slightly other meshes
+and samples. A new file needs a new version, and its hash in `assemblyworld/objects/built_in.py`.
+"""
+
+import argparse
+import hashlib
+import json
+from pathlib import Path
+
+import numpy as np
+
+from assembly_suite.pools import derive_seed
+from assembly_suite.writing import atomic_file, check_destination
+from assemblyworld.objects import built_in
+from assemblyworld.objects.catalogue import DESIGNS, make
+from assemblyworld.objects.dice import Dice
+from assemblyworld.objects.storing import pack, unpack
+from assemblyworld.preparation import prepare
+
+# The number of parts of each object, by design. Each source has the counts of one of the paper's.
+ROSTER = {
+    "builtin-furniture": {
+        "ladder-back-chair": (8, 13),
+        "windsor-chair": (13,),
+        "shell-chair": (5,),
+        "frame-chair": (13,),
+        "office-chair": (11,),
+        "sofa": (8,),
+        "dining-table": (13, 11),
+        "desk": (13, 11, 9),
+        "trestle-table": (9,),
+        "pedestal-table": (6,),
+        "cabinet": (15, 15, 14),
+        "etagere": (13,),
+        "shelving": (11,),
+        "nightstand": (7,),
+    },
+    "builtin-flatpack": {
+        "frame-chair": (4, 7),
+        "shell-chair": (3, 5),
+        "ladder-back-chair": (7, 8),
+        "stool": (6,),
+        "office-chair": (6,),
+        "sofa": (7,),
+        "windsor-chair": (11,),
+        "chest": (6,),
+        "desk": (7, 12),
+        "pedestal-table": (5,),
+        "trestle-table": (9,),
+        "dining-table": (12,),
+        "etagere": (11,),
+        "shelving": (10,),
+        "nightstand": (8,),
+        "cabinet": (19,),
+    },
+    "builtin-industrial": {
+        "geared-shaft": (4, 5, 9),
+        "gear-train": (5, 13),
+        "planetary-gear": (6, 18),
+        "piston": (3, 7),
+        "pillow-block": (4, 10),
+        "castor": (4, 5),
+        "hinge": (3, 5),
+        "clamp": (4,),
+        "pipe-joint": (3, 13),
+        "valve": (5, 13),
+    },
+    "builtin-fracture": {design.name: (2, 2) for design in DESIGNS["fracture"]},
+}
+
+
+def build(source: str, sample: str, name: str, parts: int) -> tuple[dict, dict]:
+    design = next(d for designs in DESIGNS.values() for d in designs if d.name == name)
+    dice = Dice(derive_seed("benchmark", source, sample))
+    facts, arrays = pack(prepare(make(design, (parts, parts), dice, source, sample)))
+    # The groups are those of the rounded samples, which are the ones that get scored.
+    return facts | {"design": name, "groups": unpack(facts, arrays).groups}, dict(arrays)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, help="where to write the .npz")
+    parser.add_argument("--overwrite", action="store_true")
+    arguments = parser.parse_args()
+    check_destination(arguments.file, arguments.overwrite)
+    objects, stored = {source: {} for source in ROSTER}, {}
+    for source, designs in ROSTER.items():
+        wanted = [(name, parts) for name, counts in designs.items() for parts in counts]
+        for sample, (name, parts) in zip(built_in.SAMPLES, wanted, strict=True):
+            objects[source][sample], arrays = build(source, sample, name, parts)
+            stored |= {f"{source}.{sample}.{key}": array for key, array in arrays.items()}
+    index = {"format": built_in.FORMAT, "version": built_in.VERSION, "objects": objects}
+    with atomic_file(arguments.file, arguments.overwrite) as file:
+        np.savez_compressed(file, index=np.frombuffer(json.dumps(index).encode(), "u1"), **stored)
+    print(hashlib.sha256(arguments.file.read_bytes()).hexdigest())
+
+
+if __name__ == "__main__":
+    main()
