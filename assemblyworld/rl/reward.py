@@ -46,7 +46,7 @@ def progress(scene: Scene) -> float:
     if not len(goal.pairs):
         return 1.0
     relations = _relations(goal, scene.rotations, scene.poses)
-    return _agreement(relations, goal.relations, goal.bounds)
+    return min(_agreement(relations, goal.relations, goal.bounds), 1.0)
 
 
 @per_task

@@ -1,0 +1,74 @@
+"""Players of AssemblyWorld. Each yields calls of the tools, which its caller carries out."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from assembly_suite.tools import Call
+from assemblyworld.assembly import Floats
+from assemblyworld.env import WorldEnv
+from assemblyworld.geometry import compose, pose_of, transform
+from assemblyworld.references import manual_steps
+from assemblyworld.scene import Scene
+from assemblyworld.scene.camera import framing
+from assemblyworld.task import object_id
+
+RANDOM_CALLS_PER_PART = 5
+# The noisy oracle's standard deviations about each axis: of the divisor D, and in degrees.
+SHIFT_NOISE, TURN_NOISE = 0.05, 10.0
+
+
+def random(env: WorldEnv, rng: np.random.Generator) -> Iterator[Call]:
+    """Shift parts, turn them and move the camera, blindly."""
+    count = len(env.episode.scene.poses)
+    for kind in rng.integers(3, size=RANDOM_CALLS_PER_PART * count):
+        ids, amounts = [object_id(int(rng.integers(count)))], rng.uniform(-1, 1, 3)
+        if kind == 0:
+            yield "translate_objects", {"ids": ids, "delta": (0.5 * amounts).tolist()}
+        elif kind == 1:
+            yield "rotate_objects", {"ids": ids, "angles": (180 * amounts).tolist()}
+        else:
+            yield "move_camera", {"yaw": float(45 * amounts[0]), "pitch": float(10 * amounts[1])}
+
+
+def oracle(env: WorldEnv, rng: np.random.Generator) -> Iterator[Call]:
+    """Read the answer, and set each part's pose in the manual's order."""
+    scene = env.episode.scene
+    return _assemble(scene, scene.task.gt_poses)
+
+
+def noisy_oracle(env: WorldEnv, rng: np.random.Generator) -> Iterator[Call]:
+    """The oracle with an unsteady hand: each part is shifted, and turned about its centroid."""
+    scene = env.episode.scene
+    task = scene.task
+    centroids = transform(task.points, task.gt_poses).mean(axis=1)
+    turns = Rotation.from_rotvec(rng.normal(0, TURN_NOISE, centroids.shape), degrees=True)
+    shifts = rng.normal(0, SHIFT_NOISE * task.scale_divisor, centroids.shape)
+    slips = pose_of(turns.as_matrix(), centroids + shifts - turns.apply(centroids))
+    return _assemble(scene, compose(slips, task.gt_poses))
+
+
+def _assemble(scene: Scene, poses: Floats) -> Iterator[Call]:
+    for step in manual_steps(scene.task):
+        for part in step:
+            pose = {"position": poses[part, :3].tolist(), "quaternion": poses[part, 3:].tolist()}
+            yield "set_object_pose", {"id": object_id(part), **pose}
+    yield _close_up(scene, poses)
+
+
+def _close_up(scene: Scene, poses: Floats) -> Call:
+    scored, camera = scene.task.scored, scene.camera
+    wanted = framing(transform(scene.task.points[scored], poses[scored]).reshape(-1, 3))
+    right, up, ahead = (camera.axes() @ np.subtract(wanted.target, camera.target)).tolist()
+    distance = math.dist(wanted.position, wanted.target) - ahead
+    zoom = distance / math.dist(camera.position, camera.target)
+    return "move_camera", {"zoom": min(max(zoom, 0.25), 4), "right": right, "up": up}
+
+
+PLAYERS: dict[str, Callable[[WorldEnv, np.random.Generator], Iterator[Call]]] = {
+    "random": random,
+    "oracle": oracle,
+    "noisy_oracle": noisy_oracle,
+}
