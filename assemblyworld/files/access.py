@@ -6,21 +6,26 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, Self
 
 from pydantic import model_validator
 
 from assembly_suite.errors import InputError
 from assembly_suite.validation import Description
+from assemblyworld.limits import MAX_JSON_BYTES
 
 
 class Foreign(Description):
-    """Base of what the original software writes, whose files have more keys than we read."""
+    """Base of the files that programs write, which may have more keys than we read."""
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, content: object) -> object:
         return content
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return cls.parse(parse_json(read_bytes(path, MAX_JSON_BYTES), path), str(path))
 
 
 @contextmanager

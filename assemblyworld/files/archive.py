@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
@@ -54,6 +54,11 @@ class _Frame(Foreign):
     index: int
 
 
+class _Call(Foreign):
+    timestamp: AwareDatetime
+    state_index: int
+
+
 @dataclass(frozen=True)
 class Archive:
     """An archive whose members have safe names and match their hashes."""
@@ -82,6 +87,12 @@ class Archive:
         if not saved or len(dict(saved)) != len(saved):
             raise InputError(f"{self.origin}: frames.jsonl must list each saved state once.")
         return {index: rows[k, 1 : 1 + 7 * count].reshape(count, 7) for index, k in sorted(saved)}
+
+    def last_index_within(self, seconds: float) -> int:
+        """The state reached by the calls made so soon after the first."""
+        calls = [_Call.parse(call, origin) for origin, call in self._lines("calls.jsonl")]
+        timely = (c for c in calls if (c.timestamp - calls[0].timestamp).total_seconds() <= seconds)
+        return max((call.state_index for call in timely), default=0)
 
     def meshes(self) -> list[tuple[Floats, Faces]]:
         count = len(self.manifest["objects"])

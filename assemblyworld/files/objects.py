@@ -79,7 +79,8 @@ class UserObject:
     def prepare(self, sampling_seed: int = 0, initialization_seed: int = 0) -> Task:
         with about(self.path):
             task = prepare(self.assembly, sampling_seed, initialization_seed)
-        return replace(task, instruction=self.instruction, pages=self.pages)
+        mode = "manualbook" if self.pages else None
+        return replace(task, instruction=self.instruction, pages=self.pages, reference_mode=mode)
 
 
 def read_object(path: Path, up: str | None = None) -> UserObject:
@@ -178,7 +179,8 @@ def _assemble(placed: Iterable[tuple[str, Mesh, Floats]], up: str) -> tuple[Part
         triangles += len(faces)
         if len(parts) == MAX_PARTS or triangles > MAX_TRIANGLES:
             raise InputError(
-                f"is over the limit of {MAX_PARTS} parts or {MAX_TRIANGLES:,} triangles. Simplify it."
+                f"is over the limit of {MAX_PARTS} parts or {MAX_TRIANGLES:,} triangles. "
+                "Simplify it."
             )
         with np.errstate(all="ignore"):  # preparation refuses what overflows
             matrix = TO_Z_UP[up] @ placement[:3]

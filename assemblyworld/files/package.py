@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field
 
@@ -12,7 +12,6 @@ from assemblyworld.files.access import (
     Foreign,
     about,
     compact_json,
-    parse_json,
     read_bytes,
     require_hash,
     require_inside,
@@ -28,7 +27,6 @@ INDEX = "benchmark.json"
 OWN_FORMAT = "assemblyworld-package"
 
 Inside = Annotated[str, AfterValidator(require_inside)]
-F = TypeVar("F", bound=Foreign)
 
 
 class _Sample(Foreign):
@@ -117,7 +115,7 @@ class Package(Mapping[str, Task]):
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
-        index = _load(_Index, folder / INDEX)
+        index = _Index.read(folder / INDEX)
         self.blocks, self._is_ours = index.blocks, index.format == OWN_FORMAT
         self._places = {
             f"{b.name}/{sample}": (b, sample) for b in self.blocks for sample in b.samples
@@ -169,13 +167,9 @@ class UnknownTask(InputError, KeyError):
     __str__ = InputError.__str__
 
 
-def _load(kind: type[F], path: Path) -> F:
-    return kind.parse(parse_json(read_bytes(path, MAX_JSON_BYTES), path), str(path))
-
-
 def _episode_name(folder: Path, block: Block, sample: str) -> str:
     path = folder / "config.json"
-    config = _load(_Config, path)
+    config = _Config.read(path)
     with about(path):
         if not block.config_id.endswith(config_digest(config.identity)):
             raise InputError("its identity does not match the hash in its id. Get a fresh copy.")
@@ -184,7 +178,7 @@ def _episode_name(folder: Path, block: Block, sample: str) -> str:
 
 def _read_answer(path: Path, sample: str, initial_hash: str, archive: Archive) -> dict[str, Any]:
     """The fields of a task that its ground truth fills."""
-    answer, meshes = _load(_Evaluation, path), archive.meshes()
+    answer, meshes = _Evaluation.read(path), archive.meshes()
     ids = answer.part_ids
     with about(path):
         if (answer.key.sample_id, answer.key.initial_sha256) != (sample, initial_hash):
@@ -214,7 +208,7 @@ def _read_answer(path: Path, sample: str, initial_hash: str, archive: Archive) -
 
 def _read_pages(folder: Path) -> tuple[Page, ...]:
     pages = []
-    for entry in sorted(_load(_Pages, folder / "pages.json").pages, key=lambda entry: entry.page):
+    for entry in sorted(_Pages.read(folder / "pages.json").pages, key=lambda entry: entry.page):
         path = folder / entry.file
         content = read_bytes(path, MAX_PAGE_BYTES)
         if entry.image_sha256 is not None:  # `source_sha256` may be that of a larger original

@@ -82,6 +82,8 @@ def _read_tables(header: str, body: bytes) -> dict[str, Columns]:
             raise ValueError
         if element.rows and element.properties:
             tables[element.name], offset = _read(element, body, offset, _BYTE_ORDERS[encoding])
+    if body[offset:].strip():
+        raise ValueError
     return tables
 
 

@@ -135,7 +135,8 @@ def _table(blocks: Sequence[Block], latest: Latest, metric: str) -> list[list[fl
         samples = sorted(own[0].samples)
         if any(sorted(block.samples) != samples for block in own):
             raise InputError(
-                f"The blocks of the source {source!r} hold different objects. Give each its own source."
+                f"The blocks of the source {source!r} hold different objects. "
+                "Give each its own source."
             )
         rows.append([fmean(getattr(latest[b.name, s], metric) for b in own) for s in samples])
     return rows

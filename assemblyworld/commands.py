@@ -1,0 +1,145 @@
+"""`assembly world`: import objects, and score, compare and export episodes."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+import typer
+from rich.console import Console
+from rich.progress import track
+
+from assembly_suite.errors import InputError
+from assembly_suite.recording import read_recording
+from assembly_suite.writing import atomic_file, check_destination, write_json
+from assemblyworld.files.attempts import find_attempts, read_attempt
+from assemblyworld.files.catalogue import Catalogue
+from assemblyworld.files.export import recorded_archive
+from assemblyworld.files.hub import OFFICIAL, fetch_official
+from assemblyworld.files.objects import read_object
+from assemblyworld.files.package import Package
+from assemblyworld.files.packing import BLOCK, write_package
+from assemblyworld.files.reports import read_systems, report, score_attempt, shared_benchmark
+from assemblyworld.files.sources import describe
+from assemblyworld.scoring import summary
+from assemblyworld.scoring.tables import describe_comparisons, describe_report
+from assemblyworld.task import Task
+
+T = TypeVar("T")
+
+app = typer.Typer(help="AssemblyWorld: import objects, and score episodes.", no_args_is_help=True)
+
+_SOURCE_HELP = f"An object, a package or {OFFICIAL}. Without it, the built-in benchmark."
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output file.")]
+JsonFile = Annotated[Path | None, typer.Option("--json", help="Also write the figures here.")]
+
+
+@app.command("import")
+def import_objects(
+    sources: Annotated[
+        list[Path], typer.Argument(help="Folders of OBJ, STL or PLY parts; GLB; assembly.json.")
+    ],
+    out: Annotated[Path, typer.Option(help="A new folder for the package.")],
+    up: Annotated[str | None, typer.Option(help="The axis that points up: X, Y or Z.")] = None,
+    sampling_seed: Annotated[int, typer.Option(min=0, help="Seed of the scored points.")] = 0,
+    initialization_seed: Annotated[int, typer.Option(min=0, help="Seed of the scatter.")] = 0,
+) -> None:
+    """Prepare assembled objects as tasks, and write them as one package."""
+    lines = []
+
+    def prepared() -> Iterator[tuple[str, Task]]:
+        for source in _progress(sources, "Importing"):
+            found = read_object(source, up and up.upper())
+            name, task = found.assembly.sample, found.prepare(sampling_seed, initialization_seed)
+            lines.append(f"{BLOCK}/{name}: {describe(task)}, {len(task.groups)} distinct shapes")
+            yield name, task
+
+    write_package(out, prepared(), sampling_seed, initialization_seed)
+    print(*lines, f"Wrote {out}. Give it to AssemblyWorld-Custom-v1 as task=.", sep="\n")
+
+
+@app.command()
+def tasks(source: Annotated[str | None, typer.Argument(help=_SOURCE_HELP)] = None) -> None:
+    """List the names of tasks."""
+    print(*Catalogue(source).tasks, sep="\n")
+
+
+@app.command()
+def fetch() -> None:
+    """Download the published benchmark from the Hugging Face Hub, and verify every task."""
+    folder = fetch_official()
+    names = list(Package(folder))
+    for name in _progress(names, "Verifying"):
+        Package(folder)[name]  # a package would keep all that it has read
+    print(f"Verified {len(names)} tasks in {folder}. Give that folder, or {OFFICIAL}, as the task.")
+
+
+@app.command()
+def score(
+    files: Annotated[
+        list[Path], typer.Argument(help="Recordings, episode archives, pose files, or folders.")
+    ],
+    task: Annotated[str | None, typer.Option(help=_SOURCE_HELP)] = None,
+    block: Annotated[
+        str | None, typer.Option(help="For archives of an object in two blocks.")
+    ] = None,
+    robust: Annotated[bool, typer.Option("--robust", help="Add our robust score.")] = False,
+    anchor: Annotated[bool, typer.Option("--anchor", help="Add the anchor protocol's.")] = False,
+    minutes: Annotated[float | None, typer.Option(help="Score the state at this time.")] = None,
+    json_file: JsonFile = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Give the official scores: SCD, PA, SR and SRa. Many attempts get block and overall means."""
+    if json_file:
+        check_destination(json_file, overwrite)
+    if minutes is not None and not minutes >= 0:
+        raise InputError(f"--minutes must be 0 or more, not {minutes}.")
+    catalogue, seconds = Catalogue(task, block), math.inf if minutes is None else 60 * minutes
+    paths = list(find_attempts(files))
+    attempts = [read_attempt(path, catalogue, seconds) for path in _progress(paths, "Reading")]
+    benchmark = shared_benchmark(attempts)
+    rows = [score_attempt(attempt, robust, anchor) for attempt in _progress(attempts, "Scoring")]
+    if len(rows) == 1 and "error" in rows[0]:
+        raise InputError(rows[0]["error"])
+    document = report(benchmark, rows) | {"minutes": minutes if seconds < math.inf else None}
+    print(describe_report(document))
+    if json_file:
+        write_json(json_file, document, overwrite)
+
+
+@app.command()
+def compare(
+    files: Annotated[list[Path], typer.Argument(help="Each system's file from score --json.")],
+    json_file: JsonFile = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Test every pair of systems on SR and PA, with Holm's correction."""
+    if json_file:
+        check_destination(json_file, overwrite)
+    comparisons = summary.compare(*read_systems(files))
+    print(describe_comparisons(comparisons))
+    if json_file:
+        tests = [each._asdict() | {"difference": each.difference._asdict()} for each in comparisons]
+        document = {"format": "assemblyworld-comparison", "version": 1, "comparisons": tests}
+        write_json(json_file, document, overwrite)
+
+
+@app.command()
+def export(
+    recording: Annotated[Path, typer.Argument(help="The recording of an episode.")],
+    out: Annotated[Path, typer.Option(help="The archive to write, as NAME.episode.zip.")],
+    overwrite: Overwrite = False,
+) -> None:
+    """Write an episode in the original's archive format."""
+    check_destination(out, overwrite)
+    content = recorded_archive(read_recording(recording))
+    with atomic_file(out, overwrite) as file:
+        file.write(content)
+    print(f"Wrote {out}.")
+
+
+def _progress(work: Sequence[T], description: str) -> Iterable[T]:
+    console = Console(stderr=True)
+    return (
+        track(work, description, console=console, transient=True) if console.is_terminal else work
+    )

@@ -1,0 +1,218 @@
+"""`assembly world`, from meshes to a comparison of systems."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+from assembly_suite.errors import InputError
+from assemblyworld.commands import app
+from assemblyworld.files import open_tasks
+from assemblyworld.objects import benchmark
+from assemblyworld.task import object_id
+from tests.recordings import WORLD_RECORDINGS, needs_recordings
+from tests.world.shapes import BRACKET, shifted, write_parts
+
+NAMES = ["imported/one", "imported/two"]
+
+
+@pytest.fixture
+def world(tmp_path, monkeypatch, capsys):
+    """Run a command line beside two objects, and return what it prints."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("one", "two"):
+        write_parts(tmp_path / name, BRACKET)
+
+    def call(line, *paths):
+        app([*line.split(), *map(str, paths)], standalone_mode=False)
+        return capsys.readouterr().out
+
+    return call
+
+
+@pytest.fixture
+def package(world):
+    assert "imported/two: 2 parts, 24 triangles" in world("import one two --out package")
+    return open_tasks("package")
+
+
+def scores(world, line, *paths):
+    world(f"score --json scores.json --overwrite {line}", *paths)
+    return json.loads(Path("scores.json").read_text())
+
+
+def save(path, document):
+    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).write_text(json.dumps(document))
+
+
+def record_the_answer(path, options, env_id="AssemblyWorld-Custom-v1", **keywords):
+    """A call a minute, each of which puts one part in its place."""
+    env = gym.make(env_id, observation="state", **keywords).unwrapped
+    env.reset(seed=0, options=options)
+    for k, pose in enumerate(env.episode.scene.task.gt_poses.tolist()):
+        env.call(
+            "set_object_pose", {"id": object_id(k), "position": pose[:3], "quaternion": pose[3:]}
+        )
+    recording = env.recording()
+    calls = (call.model_copy(update={"time": 60.0 * k}) for k, call in enumerate(recording.calls))
+    replace(recording, calls=tuple(calls)).save(path)
+
+
+def test_an_import_is_the_same_task_as_the_folder_itself(world, package):
+    assert world("tasks package").split() == NAMES
+    np.testing.assert_array_equal(package[NAMES[0]].points, open_tasks("one")["one"].points)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("import one broken --out new/package", "part.obj: has no faces"),
+        ("import one one --out new", "Two objects are named 'one'"),
+        ("import one --out two", "two: exists"),
+        ("import one --out new --up W", "Unknown up axis"),
+        ("score lost.zip --task one", "cannot be read"),
+        ("score one --task one", "holds no recordings"),
+        ("score lost.json --json one/base.obj", "exists"),
+        ("export one/base.obj --out new.zip", "is not a recording"),
+    ],
+)
+def test_a_mistake_leaves_nothing_behind(line, message, world):
+    Path("broken").mkdir()
+    Path("broken/part.obj").touch()
+    before = sorted(Path().rglob("*"))
+    with pytest.raises(InputError, match=message):
+        world(line)
+    assert sorted(Path().rglob("*")) == before
+
+
+def test_pose_files_come_in_several_forms(world):
+    base, post = poses = open_tasks("one")["one"].gt_poses.tolist()
+    save("list.json", poses)
+    save("source.yaml", {"poses": {"post": post, "base": base}})
+    save("tools.json", {"task": "one", "poses": {"part-0002": post, "part-0001": base}})
+    np.save("array.npy", poses)
+    report = scores(world, "--task one list.json source.yaml tools.json array.npy")
+    assert [row["SR"] for row in report["results"]] == [1] * 4
+    assert report["blocks"][0]["attempted"] == 1
+
+
+def test_one_attempt_is_shown_part_by_part_with_the_other_scores(world):
+    np.save("poses.npy", shifted(open_tasks("one")["one"].gt_poses, 1, [0, 0, 9]))
+    lines = world("score poses.npy --task one --robust --anchor").splitlines()
+    assert "SRa  robust PA  robust SR  anchor PA" in lines[0]
+    assert lines[-1].startswith("post")
+    assert lines[-1].endswith("misplaced, floating")
+
+
+POSE = [0, 0, 0, 1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [
+        ([POSE, POSE], "does not say which task"),
+        ({"task": "imported/tow", "poses": []}, "Did you mean 'imported/two'"),
+        ({"task": NAMES[0], "poses": {"base": POSE}}, "no pose for post"),
+        ({"task": NAMES[0], "poses": {"base": POSE, "pots": POSE}}, "Unknown part 'pots'"),
+        ({"task": NAMES[0], "poses": [POSE, [float("nan")] * 7]}, "NaN"),
+        ({"task": NAMES[0], "poses": [POSE, [1e11, *POSE[1:]]]}, "cannot be registered"),
+    ],
+)
+def test_a_bad_pose_file_is_explained(document, message, world, package):
+    save("poses.json", document)
+    with pytest.raises(InputError, match=f"^poses.json: .*{message}"):
+        world("score poses.json --task package")
+
+
+def test_a_recording_and_its_export_score_alike_at_any_time(world, package):
+    record_the_answer("run.jsonl", {"instance": 1}, task="package")
+    world("export run.jsonl --out run.episode.zip")
+    files = "run.jsonl run.episode.zip --task package"
+    for option, expected in [("", (NAMES[1], 1, 2)), ("--minutes 0.5", (NAMES[1], 0, 1))]:
+        rows = scores(world, f"{files} {option}")["results"]
+        found = [(f"{r['block']}/{r['sample_id']}", r["SR"], r["state_index"]) for r in rows]
+        assert found == [expected] * 2
+        assert rows[0]["parts"] == rows[1]["parts"]
+    assert rows[0]["parts"][1]["failure_class"] == "Never moved"
+    with pytest.raises(InputError, match="is not an episode of 'local / one'"):
+        world("score run.episode.zip --task one")
+
+
+def test_a_recording_follows_its_package_to_a_new_place(world, package):
+    record_the_answer("run.jsonl", {"task": NAMES[0]}, task="package")
+    shutil.move("package", "moved")
+    assert scores(world, "run.jsonl --task moved")["results"][0]["SR"] == 1
+
+
+def test_variants_and_pools_are_kept_apart_from_the_benchmark(world, package):
+    record_the_answer("runs/a.jsonl", {"task": NAMES[0]}, task="package")
+    record_the_answer("runs/b.jsonl", {"task": NAMES[1]}, task="package", variant="layout")
+    record_the_answer("runs/c.jsonl", {}, "AssemblyWorld-Fracture-easy-v1")
+    report = scores(world, "runs")
+    blocks = ["imported", "imported + layout", "AssemblyWorld-Fracture-easy-v1"]
+    assert [(block["block"], block["SR"]) for block in report["blocks"]] == [(b, 1) for b in blocks]
+    assert report["overall"] is None
+
+
+def test_an_object_of_two_blocks_needs_its_block_named(world):
+    first, second = (block.name for block in benchmark().blocks[:2])
+    record_the_answer("run.jsonl", {"task": f"{second}/01"}, "AssemblyWorld-Furniture-easy-v1")
+    world(f"export run.jsonl --out {second}/run.episode.zip")
+    shutil.copy(f"{second}/run.episode.zip", "run.zip")
+    with pytest.raises(InputError, match="Give --block"):
+        world("score run.zip")
+    rows = (
+        scores(world, f"run.jsonl {second}")["results"]
+        + scores(world, f"run.zip --block {first}")["results"]
+    )
+    assert [(row["block"], row["SR"]) for row in rows] == [(second, 1), (second, 1), (first, 1)]
+
+
+def test_a_lost_archive_counts_as_zero_and_systems_are_compared(world, package):
+    for name, task in package.items():
+        save(f"perfect/{name[-3:]}.poses.json", {"task": name, "poses": task.gt_poses.tolist()})
+    assert "SR 1.000 [1.000, 1.000]" in world("score perfect --task package --json a.json")
+
+    record_the_answer("run.jsonl", {"task": NAMES[0]}, task="package")
+    world("export run.jsonl --out run/blocks/imported/samples/one/final.episode.zip")
+    save("run/blocks/imported/samples/two/result.json", {"status": "failed"})
+    printed = world("score run --task package --json b.json")
+    assert "SR 0.500 [0.000, 1.000]" in printed
+    assert "Not scored" in printed
+
+    assert "a.json minus b.json  SR      0.500" in world("compare a.json b.json --json c.json")
+    assert [test["p_value"] for test in json.loads(Path("c.json").read_text())["comparisons"]] == [
+        1,
+        1,
+    ]
+    world("score run.jsonl --json partial.json")
+    with pytest.raises(InputError, match=r"partial\.json: lacks an attempt"):
+        world("compare a.json partial.json")
+
+
+def test_fetch_verifies_every_task(world, package, monkeypatch):
+    monkeypatch.setattr("assemblyworld.commands.fetch_official", lambda: Path("package"))
+    assert "Verified 2 tasks" in world("fetch")
+    next(Path("package").rglob("two.episode.zip")).write_bytes(b"")
+    with pytest.raises(InputError, match="does not match its SHA-256"):
+        world("fetch")
+
+
+@needs_recordings
+def test_the_sample_archive_ends_assembled(world):
+    sample = WORLD_RECORDINGS / "format_sample"
+    (row,) = scores(world, "--task", sample / "package", sample / "table5.final.episode.zip")[
+        "results"
+    ]
+    assert (row["sample_id"], row["PA"], row["SR"], row["state_index"]) == (
+        "Table/table5",
+        1,
+        1,
+        23,
+    )
+    assert row["SCD"] < 1e-8

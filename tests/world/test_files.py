@@ -1,0 +1,240 @@
+"""Users' meshes and objects."""
+
+import json
+import struct
+
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+
+from assembly_suite.errors import InputError
+from assemblyworld.files import check_object, meshes, objects, open_tasks, polygons
+from assemblyworld.files.meshes import read_mesh
+from assemblyworld.files.objects import read_object
+from assemblyworld.sampling import triangle_areas
+from tests.recordings import WORLD_RECORDINGS, needs_recordings
+from tests.world.shapes import BRACKET, write_parts
+
+# A square with a triangle on its far side.
+CORNERS = [(0, 0, 0), (2, 0, 0), (2, 2, 0), (0, 2, 0), (1, 3, 0)]
+FACES = [(0, 1, 2, 3), (3, 2, 4)]
+OBJ = "v 0 0 0\nv 2 0 0\nv 2 2 0\nv 0 2 0\nv 1 3 0\nf 1 2 3 4\nf 4 3 5\n"
+
+
+def ply(encoding, faces=FACES, claimed_vertices=5):
+    header = (
+        f"ply\nformat {encoding} 1.0\ncomment née\nelement vertex {claimed_vertices}\n"
+        "property float x\nproperty float y\nproperty float z\nproperty uchar red\n"
+        f"element face {len(faces)}\nproperty list uchar int vertex_indices\nend_header\n"
+    ).encode()
+    rows = [("3fB", (*corner, 7)) for corner in CORNERS]
+    rows += [(f"B{len(face)}i", (len(face), *face)) for face in faces]
+    if encoding == "ascii":
+        return header + "".join(" ".join(map(str, row)) + "\n" for _, row in rows).encode()
+    order = "<" if "little" in encoding else ">"
+    return header + b"".join(struct.pack(order + form, *row) for form, row in rows)
+
+
+def saved(folder, name, content):
+    (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return folder / name
+
+
+ORDINARY = {
+    "plain.obj": OBJ,
+    "UPPER.OBJ": OBJ,
+    "windows.obj": "\ufeff" + OBJ.replace("\n", "\r\n"),
+    "wide.obj": OBJ.encode("utf-16"),
+    "dressed.obj": "# caf\xe9\nmtllib lost.mtl\n".encode("latin-1")
+    + OBJ.replace(" 0\n", " 0 1 0 0\n")
+    .replace("f 4 3 5", "usemtl b\nf 4/1/1 3//2\t5/3 # x")
+    .encode(),
+    "relative.obj": OBJ.replace("f 4 3 5", "f -2 -3 \\\n -1"),
+    "unused_vertex.obj": OBJ + "v 900 0 0\n",
+    "text.ply": ply("ascii"),
+    "windows.ply": ply("ascii").replace(b"\n", b"\r\n"),
+    "little.ply": ply("binary_little_endian"),
+    "big.ply": ply("binary_big_endian"),
+    "triangles.ply": ply("binary_big_endian", [(0, 1, 2), (0, 2, 3), (3, 2, 4)]),
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_ordinary_meshes_keep_their_vertices_and_faces_in_order(name, tmp_path):
+    vertices, faces = read_mesh(saved(tmp_path, name, ORDINARY[name]))
+    np.testing.assert_array_equal(vertices, CORNERS)
+    assert faces.tolist() == [[0, 1, 2], [0, 2, 3], [3, 2, 4]]
+
+
+@pytest.mark.parametrize("face", ["1 2 3 4 5 6", "6 5 4 3 2 1", "3 4 5 6 1 2"])
+def test_a_concave_face_keeps_its_area_and_its_side(face, tmp_path):
+    corners = "".join(f"v {x} 0 {z}\n" for x, z in [(2, 1), (1, 1), (1, 2), (0, 2), (0, 0), (2, 0)])
+    vertices, faces = read_mesh(saved(tmp_path, "ell.obj", f"{corners}f {face}\n"))
+    a, b, c = vertices[faces.T]
+    assert triangle_areas(vertices, faces).sum() == 3
+    assert np.cross(b - a, c - a).sum(axis=0)[1] == (6 if face[0] == "6" else -6)
+
+
+STL = trimesh.creation.box().export(file_type="stl")
+TEXT_STL = trimesh.creation.box().export(file_type="stl_ascii")
+GLB = trimesh.creation.box().export(file_type="glb")
+DAMAGED = {
+    "empty.obj": (b"", "has no faces"),
+    "empty.ply": (b"", "lacks the header"),
+    "empty.stl": (b"", "empty"),
+    "empty.glb": (b"", "cannot be read as GLB"),
+    "noise.obj": (bytes(range(256)), "has no faces"),
+    "nan.obj": (OBJ.replace("v 2 2 0", "v 2 nan 0"), "NaN"),
+    "nan.stl": (STL[:96] + struct.pack("<f", np.nan) + STL[100:], "NaN"),
+    "comma.obj": (OBJ.replace("v 2 2 0", "v 2,5 2 0"), "line 3: 'v 2,5 2 0'"),
+    "cut.obj": (OBJ[:-3], "face 2 has fewer than three corners"),
+    "beyond.obj": (OBJ.replace("3 5", "3 6"), "vertex beyond its 5"),
+    "zero.obj": (OBJ.replace("3 5", "3 0"), "vertex beyond its 5"),
+    "cut.ply": (ply("binary_little_endian")[:-2], "cut short"),
+    "cut_text.ply": (ply("ascii")[:-3], "cut short"),
+    "boastful.ply": (ply("ascii", claimed_vertices=10**12), "not what its header describes"),
+    "modest.ply": (ply("ascii") + b"3 0 1 2\n", "not what its header describes"),
+    "points.ply": (ply("ascii", []), "has no faces"),
+    "cut.stl": (STL[:-20], "cut short"),
+    "cut_text.stl": (TEXT_STL[:500], "cut short"),
+    "cut.glb": (GLB[:-40], "cut short"),
+}
+
+
+@pytest.mark.parametrize("name", DAMAGED)
+def test_a_damaged_mesh_is_named(name, tmp_path):
+    content, message = DAMAGED[name]
+    saved(tmp_path, name, content)
+    with pytest.raises(InputError, match=f"{name}: .*{message}"):
+        open_tasks(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("module", "limit", "value"),
+    [
+        (meshes, "MAX_MESH_BYTES", 100),
+        (polygons, "MAX_TRIANGLES", 11),
+        (objects, "MAX_TRIANGLES", 23),
+        (objects, "MAX_PARTS", 1),
+    ],
+)
+def test_limits_are_enforced(module, limit, value, tmp_path, monkeypatch):
+    monkeypatch.setattr(module, limit, value)
+    with pytest.raises(InputError, match=f"over the limit of .*{value}"):
+        open_tasks(write_parts(tmp_path, BRACKET))
+
+
+@pytest.mark.parametrize("suffix", [".obj", ".STL", ".ply"])
+def test_a_folder_has_a_part_for_each_mesh(suffix, tmp_path):
+    folder = write_parts(tmp_path / "bracket", BRACKET, suffix)
+    saved(folder, "notes.txt", "not a mesh")
+    saved(folder, f"._base{suffix}", "left by macOS")
+    ((name, task),) = open_tasks(str(folder)).items()
+    assert (name, [part.id for part in task.parts]) == ("bracket", ["base", "post"])
+    assert task.source_scale == pytest.approx(np.linalg.norm([4, 2, 0.4]))
+    assert check_object(folder) == "Valid object 'bracket': 2 parts, 24 triangles."
+
+
+def described(folder, *parts, **keys):
+    saved(folder, "house.obj", OBJ)
+    return saved(folder, "assembly.json", json.dumps({"parts": parts, **keys}))
+
+
+def test_a_described_part_is_scaled_then_turned_then_moved_then_stood_up(tmp_path):
+    pose = {"scale": [10, 1, 1], "quaternion": [1, 0, 0, 1], "position": [0, 0, 5]}
+    path = described(tmp_path, {"id": 7, "file": "house.obj", **pose}, up="Y", name="hut")
+    assembly = read_object(path).assembly
+    assert (assembly.sample, assembly.parts[0].id) == ("hut", "7")
+    np.testing.assert_allclose(assembly.parts[0].vertices[4], [-3, -5, 10], atol=1e-12)
+
+
+def test_the_unit_does_not_matter(tmp_path):
+    def points(scale):
+        path = described(tmp_path, {"id": "a", "file": "house.obj", "scale": scale}, name="hut")
+        return open_tasks(path)["hut"].points
+
+    np.testing.assert_allclose(points(1000), points(0.001), atol=1e-12)
+
+
+def test_a_description_brings_its_steps_text_and_pages(tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "one.jpg")
+    parts = ({"id": name, "file": "house.obj"} for name in "ba")
+    described(tmp_path, *parts, steps=[["b"], ["a"]], instruction="Build.", pages=["one.jpg"])
+    (task,) = open_tasks(tmp_path).values()
+    assert (task.steps, task.instruction) == (((1,), (0,)), "Build.")
+    assert (task.reference_mode, task.pages[0].mime_type) == ("manualbook", "image/jpeg")
+
+
+@pytest.fixture
+def scene_file(tmp_path):
+    scene = trimesh.Scene()
+    scene.add_geometry(trimesh.creation.box(), node_name="low", geom_name="cube")
+    mirrored = np.diag([-1.0, 1, 1, 1]) + np.outer([0, 3, 0, 0], [0, 0, 0, 1])
+    scene.graph.update("high", matrix=mirrored, geometry="cube")
+    return saved(tmp_path, "tower.GLB", scene.export(file_type="glb"))
+
+
+def test_a_scene_has_a_part_for_each_node_and_y_up(scene_file):
+    parts = {part.id: part for part in read_object(scene_file).assembly.parts}
+    centres = {name: part.vertices.mean(axis=0).tolist() for name, part in parts.items()}
+    assert centres == {"low": [0, 0, 0], "high": [0, 0, 3]}
+    assert trimesh.Trimesh(parts["high"].vertices, parts["high"].faces).volume == pytest.approx(1)
+
+
+def test_a_stated_pose_replaces_a_nodes_own(scene_file):
+    node = {"file": scene_file.name, "node": "high"}
+    path = described(
+        scene_file.parent, {"id": "a", **node}, {"id": "b", "position": [1, 0, 0], **node}
+    )
+    centres = [part.vertices.mean(axis=0).tolist() for part in read_object(path).assembly.parts]
+    assert centres == [[0, 3, 0], [1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("part", "keys", "message"),
+    [
+        ({"postion": [0, 0, 0]}, {}, "Did you mean 'position'"),
+        ({"position": [0, float("nan"), 0]}, {}, r"parts\[0\].position\[1\].*finite"),
+        ({"quaternion": [0, 0, 0, 0]}, {}, "length near 1"),
+        ({"scale": 0}, {}, "no triangle with any area"),
+        ({"scale": 1e308}, {}, "NaN or beyond"),
+        ({"file": "../house.obj"}, {}, "could lead out of its folder"),
+        ({"file": "lost.obj"}, {}, "lost.obj: cannot be read"),
+        ({"file": "house.step"}, {}, "Export it as OBJ"),
+        ({"file": "tower.GLB"}, {}, "has 2 nodes"),
+        ({"file": "tower.GLB", "node": "hihg"}, {}, "Did you mean 'high'"),
+        ({}, {"steps": [["b"]]}, "Unknown part in steps 'b'"),
+        ({}, {"pages": ["house.obj"]}, "not a whole PNG"),
+        ({}, {"up": "W"}, "up: "),
+    ],
+)
+def test_a_bad_description_is_explained(part, keys, message, scene_file):
+    path = described(scene_file.parent, {"id": "a", "file": "house.obj"} | part, **keys)
+    with pytest.raises(InputError, match=f"assembly.json: .*{message}"):
+        open_tasks(path)
+
+
+def test_what_is_no_object_is_explained(tmp_path):
+    with pytest.raises(InputError, match="no OBJ, STL or PLY files"):
+        open_tasks(tmp_path)
+    with pytest.raises(InputError, match="does not exist"):
+        open_tasks(tmp_path / "lost")
+    with pytest.raises(InputError, match="a folder with a mesh for each part"):
+        open_tasks(saved(tmp_path, "whole.obj", OBJ))
+
+
+@needs_recordings
+@pytest.mark.parametrize(
+    ("name", "size"),
+    [
+        ("ikea_manual_lantliv", "8 parts, 12,256"),
+        ("breaking_bad_bottle", "4 parts, 18,704"),
+        ("chair_ingolf_0650", "5 parts, 1,422"),
+        ("asap_beam", "5 parts, 48,422"),
+        ("furniturebench_drawer", "3 parts, 19,352"),
+        ("trimesh_pins", "7 parts, 3,408"),
+    ],
+)
+def test_real_objects_load(name, size):
+    assert size in check_object(WORLD_RECORDINGS / "objects" / name / "assembly.json")
