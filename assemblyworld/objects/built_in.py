@@ -18,7 +18,7 @@ from assemblyworld.task import Task
 
 FORMAT, VERSION = "assembly-suite-objects", 1
 DATA = Path(__file__).parents[1] / "data" / "benchmark-v1.npz"
-SHA256 = "0"
+SHA256 = "3e654edae6dc0036e0c1abf009474d6cb30a186cb037c70dcbdda20e4c748b71"
 SAMPLES = tuple(f"{number:02d}" for number in range(1, 21))
 
 
