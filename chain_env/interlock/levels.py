@@ -15,17 +15,18 @@ from chain_env.polycubes import Cell, Piece, signature
 STEP_BUDGETS = {"easy": 30, "medium": 45, "hard": 60}
 _TRIES = 1_000_000  # for one lock of a pool, far more than most need
 
-# Each is equally likely. The fields are kind, size, pieces, level and holes.
+# Each is equally likely, and has so many locks that a pool need not look for repeats.
+# The fields are kind, size, pieces, level and holes.
 DESIGNS = {
     "easy": (
         Design("cross", 8, 2, 1, 4),
         Design("cross", 8, 2, 1, 0),
-        Design("cross", 6, 3, 1, 0),
         Design("cross", 7, 3, 1, 2),
         Design("cross", 6, 3, 2, 4),
         Design("cross", 7, 3, 2, 4),
         Design("cross", 7, 4, 1, 4),
         Design("cube", 3, 3, 1, 1),
+        Design("cube", 4, 3, 1, 0),
         Design("burr", 6, 6, 1, 3),
     ),
     "medium": (

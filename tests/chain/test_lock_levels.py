@@ -23,7 +23,7 @@ from tests.chain import burr_twin as twin
 SUITE_FILE = (files("chain_env") / "data" / "locks.json").read_bytes()
 LEVELS = {"easy": range(1, 3), "medium": range(1, 5), "hard": range(5, 25)}
 POOL_DIGESTS = {
-    "easy": "4933c1fc72c238a5",
+    "easy": "fd7022b3586d95d9",
     "medium": "4c066580a2c35e18",
     "hard": "99b8c05d680cda5f",
 }
