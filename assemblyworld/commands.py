@@ -51,7 +51,7 @@ def import_objects(
         for source in _progress(sources, "Importing"):
             found = read_object(source, up and up.upper())
             name, task = found.assembly.sample, found.prepare(sampling_seed, initialization_seed)
-            lines.append(f"{BLOCK}/{name}: {describe(task)}, {len(task.groups)} distinct shapes")
+            lines.append(f"{BLOCK}/{name}: {describe(task)}")
             yield name, task
 
     write_package(out, prepared(), sampling_seed, initialization_seed)

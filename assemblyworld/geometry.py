@@ -94,7 +94,7 @@ def pca_frame(points: Floats) -> tuple[Floats, Floats]:
     axes: list[Floats] = []
     while len(axes) < 2:
         first = len(axes)
-        size = np.count_nonzero(spreads[first] - spreads[first:] <= _EQUAL_EIGENVALUES * spreads[0])
+        size = int(np.sum(spreads[first] - spreads[first:] <= _EQUAL_EIGENVALUES * spreads[0]))
         space = directions[:, first : first + size]
         remainders = centred @ (space @ space.T)
         for _ in range(min(size, 2 - first)):

@@ -35,7 +35,8 @@ def _place_in_order(low: Floats, high: Floats, rng: np.random.Generator) -> Floa
             return offsets
         side *= _GROWTH
     row, column = np.divmod(np.arange(len(low)), columns)
-    return np.column_stack([column, row]) * (pitch + 1e-12) - (low + high) / 2
+    centres: Floats = np.column_stack([column, row]) * (pitch + 1e-12)
+    return centres - (low + high) / 2
 
 
 def _draw_layout(low: Floats, high: Floats, side: float, rng: np.random.Generator) -> Floats | None:

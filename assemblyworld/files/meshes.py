@@ -13,6 +13,7 @@ from assemblyworld.files.access import about, read_bytes
 from assemblyworld.files.obj import parse_obj
 from assemblyworld.files.ply import parse_ply
 from assemblyworld.files.polygons import Polygons, triangles_of
+from assemblyworld.files.stl import parse_stl
 from assemblyworld.limits import MAX_MESH_BYTES
 
 
@@ -27,34 +28,9 @@ class Node(NamedTuple):
     placement: Floats  # 4 × 4, into the scene
 
 
-def _load_scene(content: bytes, kind: str, **options: Any) -> Any:
-    import trimesh  # slow to import, and most tasks never need it
-
-    try:
-        with np.errstate(all="ignore"):
-            return trimesh.load(io.BytesIO(content), kind, force="scene", process=False, **options)
-    except Exception:  # its parsers raise whatever comes up
-        raise InputError(f"is damaged or cut short: it cannot be read as {kind.upper()}.") from None
-
-
-def _polygons(mesh: Any) -> Polygons:
-    corners = np.asarray(mesh.faces, np.int64)
-    return np.asarray(mesh.vertices, float), corners.ravel(), np.full(len(corners), 3)
-
-
-def _parse_stl(content: bytes) -> Polygons:
-    """A text file may hold several solids, which make one part."""
-    solids = _load_scene(content, "stl").geometry.values()
-    triangles = [np.asarray(solid.vertices, float)[solid.faces] for solid in solids]
-    if not triangles:
-        raise InputError("is empty, damaged or cut short: no triangles can be read as STL.")
-    vertices = np.concatenate(triangles).reshape(-1, 3)
-    return vertices, np.arange(len(vertices)), np.full(len(vertices) // 3, 3)
-
-
 PARSERS: dict[str, Callable[[bytes], Polygons]] = {
     ".obj": parse_obj,
-    ".stl": _parse_stl,
+    ".stl": parse_stl,
     ".ply": parse_ply,
 }
 
@@ -71,8 +47,7 @@ def read_mesh(path: Path) -> Mesh:
 def read_scene(path: Path) -> dict[str, Node]:
     """The nodes of a GLB file that have triangles, by name. Instances share their mesh."""
     with about(path):
-        content = read_bytes(path, MAX_MESH_BYTES)
-        scene = _load_scene(content, "glb", merge_primitives=True, skip_materials=True)
+        scene = _load_glb(read_bytes(path, MAX_MESH_BYTES))
         meshes = {
             name: _mesh(_polygons(mesh))
             for name, mesh in scene.geometry.items()
@@ -86,6 +61,22 @@ def read_scene(path: Path) -> dict[str, Node]:
         if not nodes:
             raise InputError("has no node with triangles. Export each part as a mesh of its own.")
         return nodes
+
+
+def _load_glb(content: bytes) -> Any:
+    import trimesh  # slow to import, and most tasks never need it
+
+    options: dict[str, Any] = {"merge_primitives": True, "skip_materials": True, "process": False}
+    try:
+        with np.errstate(all="ignore"):
+            return trimesh.load(io.BytesIO(content), "glb", force="scene", **options)
+    except Exception:  # its parser raises whatever comes up
+        raise InputError("is damaged or cut short: it cannot be read as GLB.") from None
+
+
+def _polygons(mesh: Any) -> Polygons:
+    corners = np.asarray(mesh.faces, np.int64)
+    return np.asarray(mesh.vertices, float), corners.ravel(), np.full(len(corners), 3)
 
 
 def _mesh(polygons: Polygons) -> Mesh:

@@ -30,7 +30,7 @@ def triangles_of(vertices: Floats, corners: Integers, sizes: Integers) -> Faces:
     face = np.repeat(np.arange(len(sizes)), sizes - 2)
     hub = first_corner[face]
     spoke = hub + 1 + np.arange(len(face)) - first_triangle[face]
-    fans = corners[np.column_stack([hub, spoke, spoke + 1])]
+    fans: Integers = corners[np.column_stack([hub, spoke, spoke + 1])]
     a, b, c = vertices[fans.T]
     normals = np.cross(b - a, c - a)
     face_normals = np.add.reduceat(normals, first_triangle)

@@ -38,4 +38,5 @@ def check_object(source: FilePath) -> str:
 
 def describe(task: Task) -> str:
     triangles = sum(len(part.faces) for part in task.parts)
-    return f"{len(task.parts)} parts, {triangles:,} triangles"
+    parts = f"{len(task.parts)} parts" if len(task.parts) > 1 else "only one part"
+    return f"{parts}, {triangles:,} triangles"

@@ -42,9 +42,10 @@ def align(cloud: Floats, target: Floats, part_starts: list[Motion]) -> Alignment
         descents = _descend_from_all(registration, _starts(cloud, target, part_starts))
     seed = min(descents, key=lambda name: descents[name].chamfer)
     best = descents[seed]
+    rotation, translation = best.motion
     candidates = tuple(Candidate(name, d.chamfer, d.iterations) for name, d in descents.items())
     progress = best.best_iteration, best.iterations, best.converged
-    return Alignment(*best.motion, best.chamfer, seed, *progress, candidates)
+    return Alignment(rotation, translation, best.chamfer, seed, *progress, candidates)
 
 
 def _starts(cloud: Floats, target: Floats, part_starts: list[Motion]) -> dict[str, Motion]:

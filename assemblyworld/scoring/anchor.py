@@ -89,7 +89,8 @@ def _euler(poses: Floats) -> Floats:
     locked = cosine < 1e-7
     x = np.where(locked, np.arctan2(m[:, 2, 1], m[:, 1, 1]), np.arctan2(-m[:, 1, 2], m[:, 2, 2]))
     z = np.where(locked, 0.0, np.arctan2(-m[:, 0, 1], m[:, 0, 0]))
-    return np.degrees(np.column_stack([x, np.arctan2(m[:, 0, 2], cosine), z]))
+    angles: Floats = np.degrees(np.column_stack([x, np.arctan2(m[:, 0, 2], cosine), z]))
+    return angles
 
 
 def _mean_rms(errors: Floats) -> float:

@@ -117,9 +117,10 @@ POSE = [0, 0, 0, 1, 0, 0, 0]
     [
         ([POSE, POSE], "does not say which task"),
         ({"task": "imported/tow", "poses": []}, "Did you mean 'imported/two'"),
+        ({"task": NAMES[0], "poses": [POSE, POSE[1:]]}, "part-0002: .*at least 7"),
         ({"task": NAMES[0], "poses": {"base": POSE}}, "no pose for post"),
         ({"task": NAMES[0], "poses": {"base": POSE, "pots": POSE}}, "Unknown part 'pots'"),
-        ({"task": NAMES[0], "poses": [POSE, [float("nan")] * 7]}, "NaN"),
+        ({"task": NAMES[0], "poses": [POSE, [float("nan")] * 7]}, r"part-0002\[0\].*finite"),
         ({"task": NAMES[0], "poses": [POSE, [1e11, *POSE[1:]]]}, "cannot be registered"),
     ],
 )

@@ -98,8 +98,19 @@ DAMAGED = {
     "points.ply": (ply("ascii", []), "has no faces"),
     "cut.stl": (STL[:-20], "cut short"),
     "cut_text.stl": (TEXT_STL[:500], "cut short"),
+    "gap.stl": (TEXT_STL.replace("vertex", "", 3), "three whole vertices"),
     "cut.glb": (GLB[:-40], "cut short"),
 }
+
+
+@pytest.mark.parametrize(
+    "content",
+    [TEXT_STL, "\ufeff" + TEXT_STL.upper().replace("\n", "\r\n"), b"solid" + STL[5:], STL + b"\n"],
+    ids=["text", "windows", "binary that says solid", "padded"],
+)
+def test_stl_is_read_in_its_several_forms(content, tmp_path):
+    vertices, faces = read_mesh(saved(tmp_path, "box.stl", content))
+    np.testing.assert_array_equal(vertices[faces], trimesh.creation.box().triangles)
 
 
 @pytest.mark.parametrize("name", DAMAGED)

@@ -47,9 +47,16 @@ def package(tmp_path):
 def test_a_package_gives_back_the_task_bit_for_bit(package):
     tasks = open_tasks(package / "benchmark.json")
     task = tasks[NAME]
-    for (
-        field
-    ) in "name episode_id scale_divisor source_scale groups steps instruction pages".split():
+    for field in [
+        "name",
+        "episode_id",
+        "scale_divisor",
+        "source_scale",
+        "groups",
+        "steps",
+        "instruction",
+        "pages",
+    ]:
         assert getattr(task, field) == getattr(TASK, field)
     np.testing.assert_array_equal(task.points, TASK.points)
     np.testing.assert_allclose(task.gt_poses, TASK.gt_poses, rtol=1e-15)

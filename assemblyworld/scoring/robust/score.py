@@ -63,4 +63,4 @@ def _place(shapes: list[Shape], poses: Floats, divisor: float) -> list[Solid]:
 def _faults(solids: list[Solid], below: list[Floats]) -> tuple[Floats, set[int]]:
     """The share of each part's surface that lies inside others, and the parts that float."""
     inside = burial(solids, below)
-    return inside.any(axis=1).mean(axis=1), loose_parts(solids, inside.any(axis=2))
+    return inside.any(axis=1).mean(axis=1), loose_parts(solids, inside.max(axis=2))
