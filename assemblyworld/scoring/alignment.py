@@ -36,7 +36,7 @@ class Alignment:
 def align(cloud: Floats, target: Floats, part_starts: list[Motion]) -> Alignment:
     """`cloud` and `target` hold the same samples, in the same order."""
     registration = Registration(cloud, target)
-    if 2 * ((part_starts[0].apply(cloud) - target) ** 2).sum(axis=1).mean() <= _PERFECT:
+    if coincide(part_starts[0].apply(cloud), target):
         descents = {"part-0": registration.descend(part_starts[0])}
     else:
         descents = _descend_from_all(registration, _starts(cloud, target, part_starts))
@@ -46,6 +46,11 @@ def align(cloud: Floats, target: Floats, part_starts: list[Motion]) -> Alignment
     candidates = tuple(Candidate(name, d.chamfer, d.iterations) for name, d in descents.items())
     progress = best.best_iteration, best.iterations, best.converged
     return Alignment(rotation, translation, best.chamfer, seed, *progress, candidates)
+
+
+def coincide(cloud: Floats, target: Floats) -> bool:
+    """Whether each sample lies on its own target, but for rounding."""
+    return bool(2 * ((cloud - target) ** 2).sum(axis=-1).mean() <= _PERFECT)
 
 
 def _starts(cloud: Floats, target: Floats, part_starts: list[Motion]) -> dict[str, Motion]:

@@ -18,7 +18,7 @@ from assemblyworld.geometry import (
     transform,
 )
 from assemblyworld.registration import Motion
-from assemblyworld.scoring.alignment import Alignment, align
+from assemblyworld.scoring.alignment import Alignment, align, coincide
 from assemblyworld.scoring.failures import PART_THRESHOLD, failure_class, moved_parts
 from assemblyworld.scoring.inputs import check_divisor, check_groups, check_points, check_poses
 from assemblyworld.task import Task
@@ -94,13 +94,19 @@ def score_poses(
 
 def score_task(task: Task, poses: ArrayLike, moved: Sequence[bool] | None = None) -> Score:
     """Score a pose for each of the task's parts. Distractors are left out."""
-    scored = task.scored
+    scored, divisor = task.scored, task.scale_divisor
+    points, wanted = task.points[scored], task.gt_poses[scored]
+    current = check_poses("poses", poses, len(task.parts))[scored]
+    corrected = compose(compose(wanted[0], invert(current[0])), current)
+    # Where every part is exactly in its own place, the groups cannot matter, and they are slow.
+    perfect = coincide(transform(points, corrected) / divisor, transform(points, wanted) / divisor)
+    groups = [[index] for index in scored] if perfect else task.groups
     score = score_poses(
-        task.points[scored],
-        check_poses("poses", poses, len(task.parts))[scored],
-        task.gt_poses[scored],
-        task.scale_divisor,
-        [[scored.index(index) for index in group] for group in task.groups],
+        points,
+        current,
+        wanted,
+        divisor,
+        [[scored.index(index) for index in group] for group in groups],
         moved=None if moved is None else [moved[index] for index in scored],
     )
     parts = (replace(p, part=scored[p.part], target=scored[p.target]) for p in score.parts)

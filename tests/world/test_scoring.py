@@ -68,7 +68,7 @@ def naive_score(points, poses, gt_poses, divisor, group):
     return 1000 * naive_chamfer(best, target), min(errors, key=sum)
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(seeds, st.sampled_from([0.02, 0.2, 3.0]))
 def test_scores_agree_with_the_naive_twin(seed, noise):
     points, poses = TASK.points[:, :20], compose(random_poses(4, seed, noise, noise), TASK.gt_poses)

@@ -35,6 +35,11 @@ def test_the_scatter_scores_nothing():
     assert (score.pa, score.placed, len(score.floating)) == (0, {}, 3)
 
 
+def test_parts_that_fit_without_having_been_arranged_earn_nothing():
+    lucky = replace(SHELF, gt_poses=identity_poses(4))
+    assert robust_score(lucky, np.repeat(random_poses(1, 0), 4, axis=0)).pa == 0
+
+
 def test_congruent_panels_may_change_places():
     score = robust_score(SHELF, exchanged(SHELF, SHELF.gt_poses, LEFT, RIGHT))
     assert (score.sr, score.interpenetrating, score.floating) == (1, (), ())

@@ -38,17 +38,14 @@ class Match(NamedTuple):
 class Fit(NamedTuple):
     motion: Motion
     matches: list[Match]
-
-    @property
-    def placed(self) -> list[Match]:
-        return [match for match in self.matches if match.error <= 1]
+    placed: list[Match]  # those that count
 
 
 def best_fit(parts: Sequence[Solid], targets: Sequence[Solid]) -> Fit:
     own = [t.place.after(p.place.inverse()) for p, t in zip(parts, targets, strict=True)]
     guesses = _most_promising(own, parts, targets)
     guesses += _most_promising(list(_guesses(parts, targets)), parts, targets)
-    best = Fit(own[0], [])
+    best = Fit(own[0], [], [])
     for guess in guesses:
         near = cdist(_moments(parts, guess), _moments(targets)).min(axis=1) <= 2 * _NEAR
         if np.count_nonzero(near) <= len(best.placed):
@@ -117,14 +114,23 @@ def _match(
         errors[i, j] = hausdorff(moved[i], targets[j], points) / targets[j].shape.tolerance
     costs = np.where(errors <= 1, errors - 100 * len(parts), np.minimum(errors, 99))
     pairs = zip(*linear_sum_assignment(costs), strict=True)
-    return Fit(motion, [Match(int(i), int(j), float(errors[i, j])) for i, j in pairs])
+    matches = [Match(int(i), int(j), float(errors[i, j])) for i, j in pairs]
+    placed = [match for match in matches if match.error <= 1]
+    earned = len(parts) == 1 or _were_rearranged([parts[match.part] for match in placed])
+    return Fit(motion, matches, placed if earned else [])
+
+
+def _were_rearranged(parts: list[Solid]) -> bool:
+    """A lone part always fits its target, and two in the scatter may do so by luck."""
+    poses = [np.append(*part.place.after(part.shape.frame.inverse())) for part in parts]
+    return any(np.abs(pose - poses[0]).max() > 1e-9 for pose in poses)
 
 
 def _refine(motion: Motion, parts: Sequence[Solid], targets: Sequence[Solid]) -> Fit:
     """ICP on the matched parts, of which ever fewer have a say. The best fit visited is kept."""
     fits = [_match(motion, parts, targets, _FEW_POINTS)]
     for gate in _GATES:
-        motion, matches = fits[-1]
+        motion, matches, _ = fits[-1]
         pairs = [(parts[i].moved(motion), targets[j]) for i, j, error in matches if error < gate]
         if len(pairs) < 2:
             break

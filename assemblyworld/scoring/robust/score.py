@@ -36,10 +36,6 @@ def robust_score(task: Task, poses: ArrayLike) -> RobustScore:
     shapes = [Shape(task.parts[index], task.points[index], divisor) for index in scored]
     parts, targets = (_place(shapes, each, divisor) for each in (current, task.gt_poses[scored]))
     placed = {match.part: match.target for match in best_fit(parts, targets).placed}
-    if (
-        len(placed) == 1 < len(parts)
-    ):  # any part can be laid on its target, so alone it proves nothing
-        placed = {}
 
     below = [probes(shape) for shape in shapes]
     (sunk, loose), (allowed, excused) = _faults(parts, below), _faults(targets, below)
