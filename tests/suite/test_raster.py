@@ -42,7 +42,9 @@ def cast(placed, camera, size):
         flat = np.cross(*(vertices[faces[:, k]] - vertices[faces[:, 0]] for k in (1, 2)))
         averaged = np.zeros_like(vertices)
         np.add.at(averaged, faces, flat[:, None])
-        averaged /= np.linalg.norm(averaged, axis=1, keepdims=True) + 1e-300  # some vertices are unused
+        averaged /= (
+            np.linalg.norm(averaged, axis=1, keepdims=True) + 1e-300
+        )  # some vertices are unused
         for face, perpendicular in zip(faces, flat, strict=True):
             a, b, c = vertices[face]
             p, q = np.cross(rays, c - a), np.cross(camera.position - a, b - a)

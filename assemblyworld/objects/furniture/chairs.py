@@ -120,15 +120,14 @@ def frame_chair(kit: Kit, dice: Dice) -> None:
     y, height = dice.between(19, 25), dice.between(34, 45)
     rise, lean, splay = dice.between(36, 52), dice.between(4, 14), dice.between(0, 6)
     front = height + dice.pick(0, 21)
+    stretcher = np.array([(-y - splay / 4, height / 2), (y + splay / 2, height / 2)])
+    runner = np.array([(-y - splay / 2, 2), (y + splay, 2)])
+    rocker = curve([(-y - 14, 6), (-y, 1), (0, -1), (y + splay, 2), (y + 26, 9)])
     lines: list[ArrayLike] = [
         [(y + splay, 2), (y, height), (y + lean, height + rise)],
         [(-y - splay / 2, 2), (-y, height), (y, height)],
         [(-y, height), (-y, front), (y + lean * (front - height) / rise, front)],
-        dice.pick(
-            [(-y - splay / 4, height / 2), (y + splay / 2, height / 2)],
-            [(-y - splay / 2, 2), (y + splay, 2)],
-            curve([(-y - 14, 6), (-y, 1), (0, -1), (y + splay, 2), (y + 26, 9)]),
-        ),
+        dice.pick(stretcher, runner, rocker),
     ]
     kit.add(sheet(strokes(5, *lines), "x", about(1.7, x)), LEFT_AND_RIGHT)
     if dice.extra():
