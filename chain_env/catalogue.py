@@ -1,6 +1,7 @@
 """Both families' puzzles, by the name of a level or from a file."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from assembly_suite.errors import InputError, suggest
@@ -10,7 +11,7 @@ from chain_env.interlock import levels as locks
 from chain_env.interlock.lock import Lock
 from chain_env.interlock.manifest import load_lock
 from chain_env.stacking import levels as stacks
-from chain_env.stacking.boards import Capacity, require_fit
+from chain_env.stacking.capacity import Capacity, require_fit
 from chain_env.stacking.manifest import Manifest, load_puzzle
 from chain_env.stacking.puzzle import Puzzle, box_name
 
@@ -48,7 +49,7 @@ def check_puzzle_file(path: Path) -> str:
         lock = load_lock(path)
         return f"Valid lock {lock.name!r}: {_sizes(lock)}."
     puzzle = load_puzzle(path)
-    require_fit(Capacity.of(puzzle), puzzle)
+    require_fit(Capacity.of(puzzle), replace(puzzle, name=str(path)))
     summary = f"Valid stacking puzzle {puzzle.name!r}: {_sizes(puzzle)} in {box_name(puzzle.box)}."
     if Manifest.load(path).order_is_clear() is False:
         return f"{summary}\nIts assembly_order does not build its solution. Play does not use it."

@@ -1,6 +1,9 @@
+import sys
+
+import pytest
 from hypothesis import HealthCheck, settings
 
-import assembly_suite  # noqa: F401 (registers the ids)
+from assembly_suite.cli import main
 
 settings.register_profile(
     "seeded",
@@ -11,3 +14,17 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def assembly(monkeypatch, capsys, tmp_path):
+    """Run a command line in a scratch folder. Returns its status, its output and its errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def call(line, *paths):
+        with pytest.raises(SystemExit) as stop:
+            main([*line.split(), *paths])
+        return stop.value.code, *capsys.readouterr()
+
+    return call

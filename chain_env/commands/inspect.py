@@ -22,7 +22,8 @@ from chain_env.interlock.lock import Lock
 from chain_env.interlock.spreading import spread
 from chain_env.polycubes import signature
 from chain_env.stacking import drawing, planning, tools
-from chain_env.stacking.boards import Boards, Capacity, Rules
+from chain_env.stacking.boards import Boards, Rules
+from chain_env.stacking.capacity import Capacity
 from chain_env.stacking.levels import level_records
 from chain_env.stacking.packing import DEFAULT_BUDGET, Budget, count_packings, packings
 from chain_env.stacking.puzzle import Puzzle, box_name

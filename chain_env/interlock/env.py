@@ -30,10 +30,9 @@ from chain_env.interlock.episode import (
     WAYS,
     Capacity,
     Episode,
-    members,
 )
 from chain_env.interlock.levels import FAMILIES, STEP_BUDGETS, benchmark_locks
-from chain_env.interlock.lock import Lock, Move
+from chain_env.interlock.lock import Lock, Move, members
 from chain_env.interlock.manifest import load_lock
 from chain_env.interlock.reference import analysis_of, exploded, reference_plan
 from chain_env.interlock.spreading import spread

@@ -12,7 +12,7 @@ from assembly_suite.errors import InputError
 from assembly_suite.jit import memory_of
 from chain_env.interlock import turns
 from chain_env.interlock.bench import Bench
-from chain_env.interlock.lock import Lock, Move
+from chain_env.interlock.lock import Lock, Move, members
 from chain_env.interlock.reference import exploded
 from chain_env.interlock.turning import swing_is_clear, turn_matrix, turned
 from chain_env.polycubes import DIRECTIONS, Piece, corner, extent, shifted
@@ -138,10 +138,6 @@ class Episode:
             original
         )
         turns.reshape(self.memory, piece)
-
-
-def members(group: int) -> tuple[int, ...]:
-    return tuple(piece for piece in range(group.bit_length()) if group >> piece & 1)
 
 
 class _Tables(NamedTuple):

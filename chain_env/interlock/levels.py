@@ -1,17 +1,17 @@
 """The fixed suite of 32 locks, and the families that training pools draw from."""
 
 import functools
-import json
-from importlib.resources import files
 from typing import Any
 
 from assembly_suite.errors import require_choice
 from assembly_suite.pools import Family, derive_seed
+from chain_env.files import read_levels
 from chain_env.interlock.generators.designs import Design, cut
 from chain_env.interlock.lock import Lock
 from chain_env.interlock.solver import analyse_burr
 from chain_env.polycubes import Cell, Piece, signature
 
+_DIGEST = "1337314d8678a0b791c45f2a19368cffbe069edb0c2afc1dbeb367e4c94b6ecf"
 STEP_BUDGETS = {"easy": 30, "medium": 45, "hard": 60}
 _TRIES = 1_000_000  # for one lock of a pool, far more than most need
 
@@ -51,6 +51,7 @@ DESIGNS = {
 }
 
 
+@functools.cache
 def benchmark_locks() -> dict[str, Lock]:
     """The suite by name, easiest first."""
     return {name: Lock(name, _pieces(entry["layers"])) for name, entry in _suite().items()}
@@ -66,7 +67,7 @@ def lock_signature(lock: Lock) -> str:
 
 @functools.cache
 def _suite() -> dict[str, dict[str, Any]]:
-    return dict(json.loads((files("chain_env") / "data" / "locks.json").read_bytes())["locks"])
+    return dict(read_levels("locks.json", _DIGEST)["locks"])
 
 
 def _pieces(layers: list[str]) -> tuple[Piece, ...]:

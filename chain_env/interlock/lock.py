@@ -20,3 +20,8 @@ class Move:
     direction: str  # a key of `DIRECTIONS`
     distance: int  # for a removal, the least that parts the two bounding boxes, and at least 1
     removal: bool  # whether it could go on for ever, and so splits the part
+
+
+def members(group: int) -> tuple[int, ...]:
+    """The pieces of a set that is written as a bit mask."""
+    return tuple(piece for piece in range(group.bit_length()) if group >> piece & 1)

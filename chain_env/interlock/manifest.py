@@ -5,9 +5,7 @@ from typing import Any, Literal
 from assembly_suite.validation import Source, Whole
 from chain_env.files import PuzzleFile, load_as
 from chain_env.interlock.lock import Lock
-from chain_env.interlock.solver import Analysis
-from chain_env.interlock.solver.analysis import _checked_block
-from chain_env.pieces import check_pieces
+from chain_env.interlock.solver import Analysis, check_lock
 from chain_env.polycubes import corner, shifted
 
 FORMAT, VERSION = "chain-lock", 1
@@ -20,8 +18,7 @@ class LockFile(PuzzleFile):
     reference_steps: Whole | None = None
 
     def lock(self) -> Lock:
-        pieces = check_pieces(self.pieces, connected=False)
-        _checked_block(pieces)
+        pieces = check_lock(self.pieces)
         offset = [-least for least in corner(map(corner, pieces))]
         return Lock(self.name, tuple(shifted(sorted(piece), offset) for piece in pieces))
 

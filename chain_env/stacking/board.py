@@ -11,6 +11,7 @@ class Board(Arena):
     # Fixed with the environment.
     stable: bool
     clear_path: bool
+    first_gap: bool
     max_steps: int
     grid_depth: int
     grid_height: int

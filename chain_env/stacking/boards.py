@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import NDArray
 
 from assembly_suite.errors import InputError
@@ -16,56 +15,11 @@ from chain_env.polycubes import Cell, Piece, at_origin, corner, neighbours, orie
 from chain_env.stacking import turns
 from chain_env.stacking.bitboards import Placements, numbered, pack, placements, word_count
 from chain_env.stacking.board import NOWHERE, Board
-from chain_env.stacking.puzzle import Puzzle, box_name
+from chain_env.stacking.capacity import Capacity, require_fit
+from chain_env.stacking.puzzle import Puzzle
 
 MAX_BATCH_BYTES = 2**32
 INFO_KEYS = ("steps", "refused", "occupied", "placed_pieces", "solved")
-
-
-@dataclass(frozen=True)
-class Capacity:
-    """What the spaces are padded to."""
-
-    box: Cell
-    pieces: int
-    rotations: int
-
-    @classmethod
-    def of(cls, puzzle: Puzzle) -> "Capacity":
-        return cls(puzzle.box, len(puzzle.pieces), max(map(len, map(orientations, puzzle.pieces))))
-
-    @property
-    def slots_per_piece(self) -> int:
-        return self.rotations * math.prod(self.box)
-
-    @property
-    def actions(self) -> int:
-        return self.pieces * (self.slots_per_piece + 1)
-
-    @property
-    def shapes(self) -> dict[str, tuple[int, ...]]:
-        """Of the symbolic observation's flags."""
-        return {
-            "box": self.box,
-            "filled": self.box,
-            "loose": (self.pieces,),
-            "pieces": (self.pieces, *self.box),
-            "placed": (self.pieces,),
-        }
-
-    def symbolic_space(self) -> spaces.Dict:
-        flags = {key: spaces.Box(0, 1, shape, np.int8) for key, shape in self.shapes.items()}
-        return spaces.Dict({**flags, "steps_left": spaces.Box(0.0, 1.0, (1,), np.float32)})
-
-    def require_room(self, name: str, needed: "Capacity") -> None:
-        x, y, z = map(max, self.box, needed.box)
-        enough = {
-            "max_box": (self.box, (x, y, z)),
-            "max_pieces": (self.pieces, max(self.pieces, needed.pieces)),
-            "max_rotations": (self.rotations, max(self.rotations, needed.rotations)),
-        }
-        if raises := [f"{key}={new}" for key, (old, new) in enough.items() if new != old]:
-            raise InputError(f"{name} does not fit the spaces. Pass {', '.join(raises)} to make.")
 
 
 @dataclass(frozen=True)
@@ -108,7 +62,8 @@ class Boards:
         fields["piece_count"][index], fields["volume"][index] = len(ends), math.prod(puzzle.box)
         fields["first_row"][index, 1 : len(ends) + 1] = ends
         np.concatenate([t.words for t in tables], out=fields["row_cells"][index, : ends[-1]])
-        np.concatenate([t.slots for t in tables], out=fields["row_slot"][index, : ends[-1]])
+        slots = [table.rotations if self.capacity.first_gap else table.slots for table in tables]
+        np.concatenate(slots, out=fields["row_slot"][index, : ends[-1]])
         self.shown["box"][index] = _inside(puzzle.box, self.capacity.box)
         self.puzzles[index] = puzzle
         turns.start(self.memory, index)
@@ -124,39 +79,15 @@ class Boards:
         slots = self._table(puzzle, puzzle.pieces[piece]).slots
         return int(self.fields["first_row"][index, piece] + np.searchsorted(slots, slot))
 
-    def action_of(self, index: int, piece: int, row: int) -> int:
-        if row == NOWHERE:
-            return self.capacity.pieces * self.capacity.slots_per_piece + piece
-        return piece * self.capacity.slots_per_piece + int(self.fields["row_slot"][index, row])
-
-    def meaning_of(self, index: int, action: int) -> tuple[int, Piece | None]:
-        """The piece that an action moves, and its new cells, or None if it is picked up."""
-        piece, slot = divmod(action, self.capacity.slots_per_piece)
-        if piece >= self.capacity.pieces:
-            return action - self.capacity.pieces * self.capacity.slots_per_piece, None
+    def cells_of(self, index: int, piece: int, row: int) -> Piece:
         puzzle = self.puzzles[index]
-        table = self._table(puzzle, puzzle.pieces[piece])
-        return piece, table.at(int(np.searchsorted(table.slots, slot)))
+        first_row = self.fields["first_row"][index, piece]
+        return self._table(puzzle, puzzle.pieces[piece]).at(row - first_row)
 
     def position(self, index: int) -> dict[int, Piece]:
         """The cells of each placed piece."""
-        puzzle, first_rows = self.puzzles[index], self.fields["first_row"][index]
-        return {
-            piece: self._table(puzzle, puzzle.pieces[piece]).at(row - first_rows[piece])
-            for piece, row in enumerate(self.fields["lies"][index].tolist())
-            if row != NOWHERE
-        }
-
-
-@functools.lru_cache(4096)
-def require_fit(capacity: Capacity, puzzle: Puzzle) -> None:
-    capacity.require_room(puzzle.name, Capacity.of(puzzle))
-    for index, piece in enumerate(puzzle.pieces):
-        if not len(placements(piece, puzzle.box, capacity.box).slots):
-            raise InputError(
-                f"{puzzle.name}: piece {index} does not fit into {box_name(puzzle.box)} "
-                "in any rotation."
-            )
+        rows = enumerate(self.fields["lies"][index].tolist())
+        return {piece: self.cells_of(index, piece, row) for piece, row in rows if row != NOWHERE}
 
 
 @functools.lru_cache(256)
@@ -166,7 +97,7 @@ def _inside(box: Cell, grid: Cell) -> NDArray[np.int8]:
 
 def _allocate(count: int, capacity: Capacity, rules: Rules) -> NDArray[Any]:
     grid, pieces = capacity.box, capacity.pieces
-    cells, rows = math.prod(grid), pieces * capacity.slots_per_piece
+    cells, rows = math.prod(grid), pieces * capacity.rotations * math.prod(grid)
     words = word_count(cells)
     layout = Board.layout(
         **dict.fromkeys(("floor", "taken", "touching"), words),
@@ -188,7 +119,7 @@ def _allocate(count: int, capacity: Capacity, rules: Rules) -> NDArray[Any]:
     for name, value in vars(rules).items():
         arenas[name] = value
     arenas["grid_depth"], arenas["grid_height"] = grid[1:]
-    arenas["slots_per_piece"] = capacity.slots_per_piece
+    arenas["slots_per_piece"], arenas["first_gap"] = capacity.slots_per_piece, capacity.first_gap
     arenas["floor"] = pack(np.arange(0, cells, grid[2]), cells)
     arenas["around"] = _neighbour_sets(grid)
     return arenas

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from assembly_suite.tools import Arguments, Call, Reply
 from chain_env.doors import IMAGE_SIZE, Outcome, Pixels, PuzzleEnv, Sight
 from chain_env.stacking import turns
+from chain_env.stacking.board import NOWHERE
 from chain_env.stacking.boards import INFO_KEYS
 from chain_env.stacking.drawing import draw_position, film
 from chain_env.stacking.packing import DEFAULT_BUDGET, Budget
@@ -91,7 +92,10 @@ class StackingEnv(PuzzleEnv):
         return None if plan is None else len(plan)
 
     def call_for(self, action: int) -> Call:
-        return call_for(Step(*self.boards.meaning_of(0, self._check_allowed(action))))
+        piece, row = turns.meaning(self.boards.memory, 0, self._check_allowed(action))
+        return call_for(
+            Step(piece, None if row == NOWHERE else self.boards.cells_of(0, piece, row))
+        )
 
     def reference_calls(self) -> list[Call]:
         return [call_for(step) for step in reference_plan(self.boards, Budget())]

@@ -1,12 +1,15 @@
 """From the keywords of a stacking environment to its puzzles and boards."""
 
-from assembly_suite.errors import require_choice, require_integer
+from dataclasses import replace
+
+from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.pools import open_pool
 from assembly_suite.validation import Source
 from chain_env.doors import MAX_STEPS, Supply, refuse_puzzle, require_flag
 from chain_env.pieces import MAX_PIECES
 from chain_env.polycubes import Cell
-from chain_env.stacking.boards import Boards, Capacity, Rules, require_fit
+from chain_env.stacking.boards import Boards, Rules
+from chain_env.stacking.capacity import Capacity, require_fit
 from chain_env.stacking.levels import FAMILIES, SOMA, benchmark_puzzles
 from chain_env.stacking.manifest import load_puzzle
 from chain_env.stacking.puzzle import Puzzle, check_box
@@ -30,6 +33,7 @@ def set_up(
     split: str = "train",
     stable: bool = False,
     clear_path: bool = False,
+    first_gap: bool = False,
     max_steps: int | None = None,
     max_box: Cell | None = None,
     max_pieces: int | None = None,
@@ -54,7 +58,12 @@ def set_up(
         require_flag("stable", stable),
         require_flag("clear_path", clear_path),
     )
-    return supply, Boards(count, capacity, rules)
+    if require_flag("first_gap", first_gap) and (stable or clear_path):
+        raise InputError(
+            "first_gap fixes the order of placing, which can make the stricter rules impossible. "
+            "Choose one or the other."
+        )
+    return supply, Boards(count, replace(capacity, first_gap=bool(first_gap)), rules)
 
 
 def _padded(

@@ -145,8 +145,7 @@ class Hands:
         if verdict != rules.ALLOWED:
             code, reason = _REFUSALS[verdict]
             raise RefusalError(code, f"Piece {piece} stays where it is: {reason}.")
-        boards.actions[0] = boards.action_of(0, piece, row)
-        turns.play(boards.memory, boards.actions)
+        turns.move(boards.memory, 0, piece, row)
         self.moves.append(Step(piece, cells or None))
 
     def _transform(self, piece: int, cells: Piece) -> Reply:

@@ -4,8 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
+from chain_env.stacking.actions import decode, forbid_placing, mask_actions
 from chain_env.stacking.board import NOBODY, NOWHERE, Board, covers, empty, open_board, put
-from chain_env.stacking.rules import ALLOWED, contacts, judge
+from chain_env.stacking.rules import judge
 
 Memory = NDArray[np.uint8]
 SKIP = -1  # as an action: leave that board alone
@@ -33,6 +34,17 @@ def play(memory: Memory, actions: NDArray[np.int64]) -> None:
 
 
 @entry_point
+def move(memory: Memory, index: int, piece: int, row: int) -> None:
+    """Make a move that has been judged."""
+    _move(open_board(memory, index), piece, row)
+
+
+@entry_point
+def meaning(memory: Memory, index: int, action: int) -> tuple[int, int]:
+    return decode(open_board(memory, index), action)
+
+
+@entry_point
 def pass_turn(memory: Memory, index: int, refused: bool) -> None:
     _account(open_board(memory, index), refused, 0.0)
 
@@ -50,13 +62,20 @@ def suppose(memory: Memory, index: int, piece: int, row: int) -> None:
 
 @kernel
 def _play(board: Board, action: int) -> None:
-    before, allowed = _score(board), board.action_mask[action]
-    if allowed:
-        piece, row = _decode(board, action)
-        put(board, piece, row)
-        _show_piece(board, piece)
-        _show_position(board)
-    _account(board, not allowed, _score(board) - before)
+    if board.action_mask[action]:
+        piece, row = decode(board, action)
+        _move(board, piece, row)
+    else:
+        _account(board, True, 0.0)
+
+
+@kernel
+def _move(board: Board, piece: int, row: int) -> None:
+    before = _score(board)
+    put(board, piece, row)
+    _show_piece(board, piece)
+    _show_position(board)
+    _account(board, False, _score(board) - before)
 
 
 @kernel
@@ -75,18 +94,6 @@ def _account(board: Board, refused: bool, reward: float) -> None:
 
 
 @kernel
-def _decode(board: Board, action: int) -> tuple[int, int]:
-    """The piece and the row of an allowed action."""
-    piece, slot = divmod(action, board.slots_per_piece)
-    if piece >= len(board.lies):
-        return action - len(board.lies) * board.slots_per_piece, NOWHERE
-    row = board.first_row[piece]
-    while board.row_slot[row] != slot:
-        row += 1
-    return piece, row
-
-
-@kernel
 def _show_piece(board: Board, piece: int) -> None:
     """A loose piece is shown in the first rotation that fits, at the origin."""
     exists, row = piece < board.piece_count, board.lies[piece]
@@ -95,30 +102,11 @@ def _show_piece(board: Board, piece: int) -> None:
     for cell in range(len(board.owner)):
         board.pieces[piece, cell] = covers(board, shown, cell) if exists else 0
     if row != NOWHERE:
-        for other in range(board.first_row[piece], board.first_row[piece + 1]):
-            board.action_mask[piece * board.slots_per_piece + board.row_slot[other]] = 0
+        forbid_placing(board, piece)
 
 
 @kernel
 def _show_position(board: Board) -> None:
     for cell in range(len(board.owner)):
         board.filled[cell] = board.owner[cell] != NOBODY
-    first_pickup = len(board.lies) * board.slots_per_piece
-    for piece in range(board.piece_count):
-        placed = board.lies[piece] != NOWHERE
-        board.action_mask[first_pickup + piece] = placed and judge(board, piece, NOWHERE) == ALLOWED
-        if not placed:
-            _mask_placements(board, piece)
-
-
-@kernel
-def _mask_placements(board: Board, piece: int) -> None:
-    mask, first_action = board.action_mask, piece * board.slots_per_piece
-    rows = range(board.first_row[piece], board.first_row[piece + 1])
-    if board.stable or board.clear_path:
-        for row in rows:
-            mask[first_action + board.row_slot[row]] = judge(board, piece, row) == ALLOWED
-    else:  # the same, without a branch
-        for row in rows:
-            hit, touch = contacts(board, row)
-            mask[first_action + board.row_slot[row]] = touch > hit
+    mask_actions(board)

@@ -18,7 +18,8 @@ from assembly_suite.errors import InputError, require_integer
 from assembly_suite.vector import Flags, NativeVectorEnv
 from chain_env.doors import IMAGE_SIZE, RENDER_METADATA, RESET_OPTIONS, Pixels, Sight
 from chain_env.stacking import turns
-from chain_env.stacking.boards import INFO_KEYS, require_fit
+from chain_env.stacking.boards import INFO_KEYS
+from chain_env.stacking.capacity import require_fit
 from chain_env.stacking.drawing import draw_position
 from chain_env.stacking.setup import set_up
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from assembly_suite.errors import InputError, require_integer
 from assembly_suite.jit import memory_of
 from chain_env.budget import SearchBudgetError
-from chain_env.interlock.lock import Move
+from chain_env.interlock.lock import Move, members
 from chain_env.interlock.solver.block import (
     EMPTY,
     FACES_AND_EDGES,
@@ -67,6 +67,13 @@ def analyse_burr(
         room = min(budget, room * _GROWTH)
 
 
+def check_lock(pieces: Any) -> tuple[Piece, ...]:
+    """Return `pieces` as tuples, if they are a lock that the solver takes."""
+    checked = check_pieces(pieces, connected=False)
+    _checked_block(checked)
+    return checked
+
+
 def _checked_block(pieces: tuple[Piece, ...]) -> Block:
     if not 2 <= len(pieces) <= MAX_PIECES:
         raise InputError(f"A lock has 2 to {MAX_PIECES} pieces, not {len(pieces)}.")
@@ -117,8 +124,4 @@ def _move(part: int, slide: _Slide, removal: bool) -> Move:
     if 2 * group.bit_count() > part.bit_count():
         group, distance = part & ~group, -distance
     direction = ("+" if distance > 0 else "-") + "xyz"[axis]
-    return Move(_members(part), _members(group), direction, abs(distance), removal)
-
-
-def _members(group: int) -> tuple[int, ...]:
-    return tuple(piece for piece in range(group.bit_length()) if group >> piece & 1)
+    return Move(members(part), members(group), direction, abs(distance), removal)
