@@ -63,6 +63,7 @@ class Entry(Description):
     arguments: Any
     reply: dict[str, Any]  # without the bytes of images
     time: Real  # seconds since the reset
+    text: str | None = None  # what a model said with the call
 
 
 @dataclass(frozen=True)
@@ -93,11 +94,17 @@ class Recorder:
         Recording(Header.of(env, seed, options)).save(path, overwrite)
         self._start = time.monotonic()
 
-    def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Reply:
+    def call(
+        self, name: str, arguments: Mapping[str, Any] | None = None, text: str | None = None
+    ) -> Reply:
+        """Carry out a tool call. `text` is what a model said with it."""
+        if not isinstance(text, str | None):
+            raise InputError(f"text must be a string or None, not {reprlib.repr(text)}.")
         name, arguments = plain(name), plain(arguments)  # so the call made is the call recorded
         reply = self._door.call(name, arguments)
         seconds = round(time.monotonic() - self._start, 3)
-        entry = Entry(name=name, arguments=arguments, reply=without_images(reply), time=seconds)
+        kept = without_images(reply)
+        entry = Entry(name=name, arguments=arguments, reply=kept, time=seconds, text=text or None)
         try:
             with self._path.open("ab") as file:
                 file.write(_line(entry))
@@ -173,7 +180,8 @@ def without_images(reply: Reply) -> Reply:
 
 
 def _line(record: Description) -> bytes:
-    return json.dumps(dict(record), allow_nan=False).encode() + b"\n"
+    fields = {key: value for key, value in record if (key, value) != ("text", None)}
+    return json.dumps(fields, allow_nan=False).encode() + b"\n"
 
 
 def _documents(lines: list[bytes], path: FilePath) -> Iterator[tuple[str, Any]]:
@@ -213,9 +221,9 @@ def _restart(recording: Recording, keywords: dict[str, Any]) -> Env:
 
 def _difference(old: Any, new: Any, where: str) -> str | None:
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
-        if "error" in old:  # the wording of a refusal may improve; its code may not change
-            old = {key: old[key] for key in old.keys() - {"error" if "code" in old else "message"}}
-        pairs = [(old[key], new[key], f"{where}.{key}") for key in old]
+        # Wording may improve, and codes may not change. Beside a `code`, `error` is wording.
+        wording = ("message", "error") if "code" in old else ("message",)
+        pairs = [(old[key], new[key], f"{where}.{key}") for key in old if key not in wording]
     elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
         pairs = [(old[k], new[k], f"{where}[{k}]") for k in range(len(old))]
     elif old == new or (

@@ -29,6 +29,8 @@ class Counter(gym.Env):
     def call(self, name, arguments=None):
         if name == "look":
             return {"content": [{"type": "image", "mimeType": "image/png", "data": "PIXELS"}]}
+        if name == "greet":
+            return {"message": "Hello.", **arguments}
         if name != "add" or not isinstance(arguments["amount"], int | float):
             return {"error": f"No {name}.", "code": "invalid_argument"}
         self.total += self.stride * arguments["amount"]
@@ -102,6 +104,29 @@ def test_a_refusal_may_change_its_wording_but_not_its_code(played):
     assert replay(reworded).unwrapped.total == env.total
     with pytest.raises(InputError, match=r"reply\.code"):
         replay(edit(path, 3, reply={"error": "No add.", "code": "busy"}))
+
+
+@pytest.mark.parametrize(
+    "reply", [{"status": "success"}, {"status": "error"}, {"status": "error", "error": "blocked"}]
+)
+def test_a_message_may_change_its_wording_and_nothing_beside_it_may(tmp_path, reply):
+    path = tmp_path / "episode.jsonl"
+    Recorder(gym.make(ID), path).call("greet", reply)
+    replay(edit(path, 1, reply=reply | {"message": "Other words."}))
+    for key in reply:
+        with pytest.raises(InputError, match=rf"reply\.{key} was 'other'"):
+            replay(edit(path, 1, reply=reply | {"message": "Hello.", key: "other"}))
+
+
+def test_what_a_model_said_is_kept_with_its_call(tmp_path):
+    env, path = gym.make(ID), tmp_path / "episode.jsonl"
+    recorder = Recorder(env, path)
+    recorder.call("add", {"amount": 1}, text="First\nthis: é\ud800")
+    recorder.call("add", {"amount": 1})
+    with pytest.raises(InputError, match="text must be a string"):
+        recorder.call("add", {"amount": 1}, text=["a block"])
+    assert [call.text for call in read_recording(path).calls] == ["First\nthis: é\ud800", None]
+    assert replay(read_recording(path)).unwrapped.total == env.unwrapped.total
 
 
 def test_another_task_is_noticed_even_if_the_replies_agree(played):
