@@ -17,6 +17,7 @@ from assemblyworld.assembly import Floats
 Unsigned = NDArray[np.uint32]
 
 _SHORT_LIST = 20  # a cube with no more candidates is left whole
+_WORTH_WEEDING = 64  # shorter lists are weeded from each corner too, which may spare a cut
 _VISITS_BEFORE_CUT = 16  # listing a cube's candidates costs as much as a few searches
 _CUBES_PER_POINT, _MOST_CUBES, _CANDIDATES_PER_CUBE = 96, 1_500_000, 32
 _SMALLEST_CUBE = 2.0**-44  # of the root, so that centres and walls are exact in float64
@@ -53,24 +54,39 @@ def find_nearest(tree: Octree, points: Floats, homes: Unsigned, found: Floats) -
 
     `homes` starts as zeros, and keeps each point's cube from one call to the next.
     """
+    _rehouse(tree, points, homes)
     cloud, cubes, candidates, _ = tree
-    # In a loop of its own, the waits for many cubes to come from memory overlap.
+    total = 0.0
     for i in range(len(points)):
         x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        homes[i] = _locate(cubes, homes, i, x, y, z)
-        cube = cubes[homes[i]]
+        # This is `_nearest`, written out: the call would cost a tenth of the scorer's time.
+        cube, nearest, least = cubes[homes[i]], np.uint32(0), np.inf
+        for k in range(np.uint64(cube.start), np.uint64(cube.stop)):
+            gap = _gap(cloud[candidates[k]], x, y, z)
+            nearest = candidates[k] if gap < least else nearest
+            least = min(gap, least)
+        for axis in range(3):
+            found[i, axis] = cloud[nearest, axis]
+        total += least
+    return total / len(points)
+
+
+@kernel
+def _rehouse(tree: Octree, points: Floats, homes: Unsigned) -> None:
+    """In a loop of its own, the waits for many cubes to come from memory overlap."""
+    for i in range(len(points)):
+        x, y, z = points[i, 0], points[i, 1], points[i, 2]
+        homes[i] = _locate(tree.cubes, homes, i, x, y, z)
+        cube = tree.cubes[homes[i]]
         if cube.stop - cube.start > _SHORT_LIST:
             cube.visits += 1
             if cube.visits > _VISITS_BEFORE_CUT and _holds(cube, x, y, z):
                 _cut(tree, homes[i], _octant(cube, x, y, z))
-    total = 0.0
-    for i in range(len(points)):
-        x, y, z = points[i, 0], points[i, 1], points[i, 2]
-        nearest, gap = _scan(cloud, candidates, cubes[homes[i]], x, y, z)
-        for axis in range(3):
-            found[i, axis] = cloud[nearest, axis]
-        total += gap
-    return total / len(points)
+
+
+@kernel
+def _gap(point: Floats, x: float, y: float, z: float) -> float:
+    return float((point[0] - x) ** 2 + (point[1] - y) ** 2 + (point[2] - z) ** 2)
 
 
 @kernel
@@ -100,17 +116,10 @@ def _locate(cubes: NDArray[Any], homes: Unsigned, i: int, x: float, y: float, z:
 
 
 @kernel
-def _scan(
-    cloud: Floats, candidates: Unsigned, cube: Any, x: float, y: float, z: float
-) -> tuple[Any, float]:
-    """Indices stay unsigned, which spares numba its check for negative ones."""
-    nearest, least = np.uint32(0), np.inf
-    for k in range(np.uint64(cube.start), np.uint64(cube.stop)):
-        i = candidates[k]
-        gap = (cloud[i, 0] - x) ** 2 + (cloud[i, 1] - y) ** 2 + (cloud[i, 2] - z) ** 2
-        nearest = i if gap < least else nearest
-        least = min(gap, least)
-    return nearest, least
+def _corner(cube: Any, octant: int, reach: float) -> tuple[float, float, float]:
+    x = cube.x + (reach if octant & 1 else -reach)
+    y = cube.y + (reach if octant & 2 else -reach)
+    return x, y, cube.z + (reach if octant & 4 else -reach)
 
 
 @kernel
@@ -126,24 +135,34 @@ def _cut(tree: Octree, index: int, octant: int) -> None:
         return
     cube = tree.cubes[made]
     cube.parent, cube.half, cube.start = index, parent.half / 2, start
-    cube.x = parent.x + (cube.half if octant & 1 else -cube.half)
-    cube.y = parent.y + (cube.half if octant & 2 else -cube.half)
-    cube.z = parent.z + (cube.half if octant & 4 else -cube.half)
-    _inherit_candidates(tree, parent, cube)
+    cube.x, cube.y, cube.z = _corner(parent, octant, cube.half)
+    _weed(tree, parent, cube, tree.cloud[_nearest(tree, parent, cube.x, cube.y, cube.z)])
+    if cube.stop - cube.start < _WORTH_WEEDING:
+        for corner in range(8):
+            x, y, z = _corner(cube, corner, cube.half)
+            _weed(tree, cube, cube, tree.cloud[_nearest(tree, cube, x, y, z)])
     parent.children[octant] = made
     tree.made[0] += 1
 
 
 @kernel
-def _inherit_candidates(tree: Octree, parent: Any, cube: Any) -> None:
-    """Drop each candidate that the centre's nearest point beats in every corner of the cube."""
-    cloud, stop = tree.cloud, np.int64(cube.start)
-    rival, least = _scan(cloud, tree.candidates, parent, cube.x, cube.y, cube.z)
-    for k in range(np.uint64(parent.start), np.uint64(parent.stop)):
-        i = tree.candidates[k]
-        x, y, z = cloud[i, 0], cloud[i, 1], cloud[i, 2]
-        gap = (x - cube.x) ** 2 + (y - cube.y) ** 2 + (z - cube.z) ** 2
-        apart = abs(x - cloud[rival, 0]) + abs(y - cloud[rival, 1]) + abs(z - cloud[rival, 2])
-        tree.candidates[stop] = i
-        stop += gap <= (least + 2 * cube.half * apart) * _ROUNDING
+def _nearest(tree: Octree, cube: Any, x: float, y: float, z: float) -> Any:
+    """Indices stay unsigned, which spares numba its check for negative ones."""
+    nearest, least = np.uint32(0), np.inf
+    for k in range(np.uint64(cube.start), np.uint64(cube.stop)):
+        gap = _gap(tree.cloud[tree.candidates[k]], x, y, z)
+        nearest = tree.candidates[k] if gap < least else nearest
+        least = min(gap, least)
+    return nearest
+
+
+@kernel
+def _weed(tree: Octree, source: Any, cube: Any, rival: Floats) -> None:
+    """Give `cube` the candidates of `source`, but for those that `rival` beats all over it."""
+    least, stop = _gap(rival, cube.x, cube.y, cube.z), np.int64(cube.start)
+    for k in range(np.uint64(source.start), np.uint64(source.stop)):
+        point = tree.cloud[tree.candidates[k]]
+        apart = abs(point[0] - rival[0]) + abs(point[1] - rival[1]) + abs(point[2] - rival[2])
+        tree.candidates[stop] = tree.candidates[k]
+        stop += _gap(point, cube.x, cube.y, cube.z) <= (least + 2 * cube.half * apart) * _ROUNDING
     cube.stop = stop

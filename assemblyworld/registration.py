@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg.lapack import dgesvd
 from scipy.spatial import cKDTree
 
 from assemblyworld.assembly import Floats
@@ -57,7 +58,7 @@ def pca_starts(cloud: Floats, target: Floats) -> Iterator[Motion]:
 
 def best_rotation(covariance: Floats) -> Floats:
     """Kabsch's rotation, given the sum of outer products of centred targets and points."""
-    left, _, right = np.linalg.svd(covariance)
+    left, _, right, _ = dgesvd(covariance)  # NumPy's wrapper costs several times the work
     rotation: Floats = left @ right
     if np.linalg.det(rotation) < 0:
         rotation -= 2 * np.outer(left[:, 2], right[2])
@@ -77,7 +78,8 @@ class _Side:
 
     def pair_with(self, other: "_Side", motion: Motion) -> tuple[float, Floats, Floats]:
         """The mean squared gap, the sum of neighbour ⊗ point, and the sum of the neighbours."""
-        matrix = np.vstack([motion.rotation.T, motion.translation])
+        matrix = np.empty((4, 3))
+        matrix[:3], matrix[3] = motion.rotation.T, motion.translation
         np.matmul(self._homogeneous, matrix, out=self._moved)
         gap = find_nearest(other.tree, self._moved, self._homes, self._found)
         sums = self._found.T @ self._homogeneous
