@@ -4,6 +4,9 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_integer
 from assembly_suite.reading import FilePath
@@ -18,6 +21,7 @@ MAX_INSTANCES = 100_000
 ROBOTS_AT_ONCE = 4096
 
 Watcher = Callable[[Batch], None]  # is shown each state of the first episode, as world 0
+Keeper = Callable[[int, NDArray[np.uint8]], None]  # is given an instance and its joint actions
 
 
 @dataclass(frozen=True)
@@ -74,28 +78,39 @@ def check_instances(instances: Iterable[int]) -> list[int]:
     return [require_integer("instance", instance, 0) for instance in listed]
 
 
-def play(protocol: Protocol, policy: Policy, watch: Watcher | None = None) -> Iterator[Episode]:
+def play(
+    protocol: Protocol, policy: Policy, watch: Watcher | None = None, keep: Keeper | None = None
+) -> Iterator[Episode]:
     robots = protocol.blueprint.config.robot_count
     size = min(policy.episodes_at_once, ROBOTS_AT_ONCE // robots)
     for first in range(0, len(protocol.instances), size):
         instances = protocol.instances[first : first + size]
-        yield from _play_together(protocol, policy, instances, None if first else watch)
+        yield from _play_together(protocol, policy, instances, None if first else watch, keep)
 
 
 def _play_together(
-    protocol: Protocol, policy: Policy, instances: list[int], watch: Watcher | None
+    protocol: Protocol,
+    policy: Policy,
+    instances: list[int],
+    watch: Watcher | None,
+    keep: Keeper | None,
 ) -> list[Episode]:
     order, seed = protocol.order_for(policy), require_integer("seed", protocol.seed, 0)
     batch = Batch(protocol.blueprint, len(instances), protocol.observation, pick_order=order)
     batch.start_instances(batch.everyone, instances)
     act = policy.bind(batch, [(seed, instance) for instance in instances])
-    playing = batch.everyone
+    playing, history = batch.everyone, []
     if watch:
         watch(batch)
     while len(playing):
         batch.set_actions(act(), batch.actions.shape)
+        if keep:
+            history.append(batch.actions.astype(np.uint8))
         batch.step(playing)
         if watch and playing[0] == 0:
             watch(batch)
         playing = batch.everyone[~batch.ended()]
+    if keep:
+        for k, actions in enumerate(np.stack(history, axis=1)):
+            keep(instances[k], actions[: batch.info["t"][k]])
     return [Episode(instance, episode_metrics(batch, k)) for k, instance in enumerate(instances)]

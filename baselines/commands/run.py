@@ -17,8 +17,8 @@ POLICY_HELP = (
 )
 _OWN_OPTIONS = {
     "AssemblyGrid": ("records", "config", "recipe", "observation", "pick_order", "mode"),
-    "AssemblyWorld": ("recordings", "task"),
-    "CHAIN": ("recordings", "puzzle"),
+    "AssemblyWorld": ("task",),
+    "CHAIN": ("puzzle",),
 }
 
 
@@ -41,7 +41,7 @@ def run(
     mode: Annotated[str | None, typer.Option(help="Grid: greedy or sampled play.")] = None,
     task: Annotated[Path | None, typer.Option(help="World: for the Custom id.")] = None,
     puzzle: Annotated[Path | None, typer.Option(help="CHAIN: for the Custom ids.")] = None,
-    recordings: Annotated[Path | None, typer.Option(help="World, CHAIN: a folder.")] = None,
+    recordings: Annotated[Path | None, typer.Option(help="A folder to record into.")] = None,
 ) -> None:
     """Play policies on the instances of an environment, and print their scores."""
     entry = registry.find(env_id)
@@ -52,7 +52,7 @@ def run(
     request = Request(names, instances, seed, json_file, records, video, overwrite)
     request.check_outputs()
     if entry.environment == "AssemblyGrid":
-        run_grid(entry, request, config, recipe, observation, pick_order, mode)
+        run_grid(entry, request, config, recipe, observation, pick_order, mode, recordings)
     else:
         from baselines.commands.run_tools import run_with_tools  # meshes take a second to import
 

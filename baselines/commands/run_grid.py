@@ -11,6 +11,7 @@ from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.blueprint import describe
 from assemblygrid.drawing.frame import FRAMES_PER_SECOND, draw_world
+from baselines.commands.grid_recordings import recording_keepers
 from baselines.commands.running import Request, print_table, with_progress
 from baselines.evaluation import Protocol, Watcher, check_instances, play
 from baselines.policies import find_policy
@@ -33,6 +34,7 @@ def run_grid(
     observation: str | None,
     pick_order: str | None,
     mode: str | None,
+    recordings: Path | None,
 ) -> None:
     blueprint = describe(config=config, recipes=recipe or None, **entry.keywords)
     instances = _parse_instances(request.instances)
@@ -45,16 +47,16 @@ def run_grid(
     policies = [find_policy(name, mode, blueprint.scenario) for name in request.policies]
     for each in policies:
         protocol.order_for(each)
+    keepers = {}
+    if recordings:
+        keepers = recording_keepers(entry.id, protocol, policies, recordings, request.overwrite)
 
     animation = Animation(FRAMES_PER_SECOND)
     watchers = {policies[0].name: _film(animation)} if request.video else {}
-    played = [
-        (
-            each,
-            with_progress(play(protocol, each, watchers.get(each.name)), each.name, len(instances)),
-        )
-        for each in policies
-    ]
+    played = []
+    for each in policies:
+        episodes = play(protocol, each, watchers.get(each.name), keepers.get(each.name))
+        played.append((each, with_progress(episodes, each.name, len(instances))))
 
     rows = {each.name: episodes for each, episodes in played}
     print_table(f"{entry.id}, instances {instances[0]} to {instances[-1]}", COLUMNS, rows)

@@ -1,4 +1,4 @@
-"""Recordings, on a toy environment with the tool door."""
+"""Recordings, on a toy environment with the tool door, and on AssemblyGrid."""
 
 import json
 import sys
@@ -7,11 +7,12 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
-from assembly_suite import InputError, recording
-from assembly_suite.recording import Recorder, read_recording, replay, replay_steps
+from assembly_suite import InputError
+from assembly_suite.recording import Recorder, files, read_recording, replay, replay_steps
 from assembly_suite.registry import REGISTRY, Registration
+from assemblygrid import sample_legal
 
-ID = "Counter-v1"
+ID, GRID = "Counter-v1", "AssemblyGrid-Flow-easy-v1"
 
 
 class Counter(gym.Env):
@@ -138,7 +139,8 @@ def test_another_task_is_noticed_even_if_the_replies_agree(played):
     ("changes", "message"),
     [
         ({"env_id": "this:CartPole-v1"}, "Unknown environment id"),
-        ({"env_id": "AssemblyGrid-Flow-easy-v1", "keywords": {}}, "environments with tools"),
+        ({"env_id": "AssemblyGrid-Flow-easy-v1", "keywords": {}}, "cannot be started"),
+        ({"seed": None}, "name no instance"),
         ({"keywords": {"entry_point": "this:s"}}, "cannot be started"),
         ({"version": 2}, "Upgrade"),
         ({"format": "other"}, "not a recording"),
@@ -171,7 +173,7 @@ def test_damaged_missing_and_huge_files_are_refused(played, monkeypatch):
             read_recording(path)
     with pytest.raises(InputError, match="cannot be read"):
         read_recording(path.with_name("absent"))
-    monkeypatch.setattr(recording, "MAX_RECORDING_BYTES", 10)
+    monkeypatch.setattr(files, "MAX_RECORDING_BYTES", 10)
     with pytest.raises(InputError, match="limit of 10 bytes"):
         read_recording(path)
 
@@ -184,3 +186,55 @@ def test_nothing_is_overwritten_or_left_behind(played):
     with pytest.raises(InputError, match="cannot be recorded"):
         Recorder(gym.make(ID, stride=1j), path.with_name("other.jsonl"))
     assert [(file, file.read_bytes()) for file in path.parent.iterdir()] == [(path, before)]
+
+
+def play_grid(path, **start):
+    env, rng = gym.make(GRID), np.random.default_rng(0)
+    recorder = Recorder(env, path, **start)
+    (_, info), rewards = recorder.start, []
+    for _ in range(30):
+        _, reward, _, _, info = recorder.step(sample_legal(info["action_mask"], rng))
+        rewards.append(reward)
+    return env.unwrapped, rewards
+
+
+@pytest.mark.parametrize("start", [{}, {"seed": 3}, {"options": {"instance": 5}}], ids=str)
+def test_an_episode_of_steps_replays(tmp_path, start):
+    env, rewards = play_grid(tmp_path / "grid.jsonl", **start)
+    recording = read_recording(tmp_path / "grid.jsonl")
+    assert [call.reply["reward"] for call in recording.calls] == rewards
+    again = replay(recording).unwrapped
+    assert again.metrics() == env.metrics()
+    assert np.array_equal(again.state(), env.state())
+
+
+def test_a_step_that_differs_or_is_malformed_is_named(tmp_path):
+    path = tmp_path / "grid.jsonl"
+    play_grid(path, seed=3)
+    content, tick = path.read_bytes(), read_recording(path).calls[8]
+    for changes, message in [
+        ({"reply": tick.reply | {"reward": tick.reply["reward"] + 0.001}}, "reply.reward was"),
+        ({"reply": tick.reply | {"delivered": 7}}, "reply.delivered was 7"),
+        ({"arguments": {"actions": [0]}}, "must have the shape"),
+        ({"arguments": {"actions": [999] * len(tick.arguments["actions"])}}, "from 0 to 113"),
+        ({"arguments": ["actions"]}, "takes only 'step'"),
+        ({"name": "jump"}, "takes only 'step'"),
+    ]:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=f"grid.jsonl: call 9 .*{message}"):
+            replay(edit(path, 9, **changes))
+
+
+def test_what_would_not_replay_is_not_recorded(tmp_path):
+    path = tmp_path / "grid.jsonl"
+    for env in (gym.wrappers.ClipReward(gym.make(GRID), 0, 1), gym.make_vec(GRID, 2)):
+        with pytest.raises(InputError, match="with no wrapper"):
+            Recorder(env, path)
+    recorder = Recorder(gym.make(GRID), path)
+    with pytest.raises(InputError, match="must have the shape"):
+        recorder.step([0])
+    with pytest.raises(InputError, match="has no tools"):
+        recorder.call("step")
+    assert read_recording(path).calls == ()
+    with pytest.raises(InputError, match="recorded with call"):
+        Recorder(gym.make(ID), tmp_path / "toy.jsonl").step(0)
