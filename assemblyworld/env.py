@@ -30,7 +30,7 @@ STEPS_PER_PART = 10
 RENDER_SIZE = (384, 512)
 
 
-class WorldEnv(gymnasium.Env[Observation, Any]):
+class WorldEnv(gymnasium.Env[Any, Any]):
     """Assemble scattered parts by editing their poses. docs/assemblyworld.md has the keywords.
 
     `step` rewards gains in a cheap measure of progress, until the agent finishes or `max_steps`
@@ -110,7 +110,7 @@ class WorldEnv(gymnasium.Env[Observation, Any]):
         observation, info = self._observe()
         return observation, reward, terminated, episode.t >= limit and not terminated, info
 
-    def render(self) -> Pixels | None:  # type: ignore[override]
+    def render(self) -> Pixels | None:
         if self.render_mode is None:
             return None
         style = self._observer.style._replace(antialias=True)

@@ -65,10 +65,10 @@ class Observer:
     def observe(self, scene: Scene, hand: Hand, reference: Reference) -> Observation:
         mask, selected = np.zeros(self.max_parts, np.int8), np.zeros(self.max_parts, np.int8)
         mask[: len(scene.poses)] = selected[hand.selected] = 1
-        common = {"mask": mask, "selected": selected, "poses": self._padded(scene.poses)}
+        seen: Observation = {"mask": mask, "selected": selected, "poses": self._padded(scene.poses)}
         if self.images:
-            return common | self._pictures(scene, reference, hand.page)
-        return common | {key: self._padded(rows) for key, rows in _state(scene).items()}
+            return seen | self._pictures(scene, reference, hand.page)
+        return seen | {key: self._padded(rows) for key, rows in _state(scene).items()}
 
     def _pictures(self, scene: Scene, reference: Reference, page: int) -> Observation:
         picture, camera = draw(scene, self.size, self.style), scene.camera

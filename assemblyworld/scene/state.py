@@ -59,7 +59,7 @@ class Scene:
         members = (self.groups[i].members if i in self.groups else [self.find(i)] for i in ids)
         return list(dict.fromkeys(part for parts in members for part in parts))
 
-    def translate(self, parts: list[int], delta: ArrayLike) -> None:
+    def translate(self, parts: list[int], delta: Floats) -> None:
         poses = self.poses[parts]
         poses[:, :3] += delta
         self._edit(parts, poses)

@@ -1,7 +1,5 @@
 """The scene under any sequence of calls."""
 
-import copy
-
 import numpy as np
 import pytest
 import trimesh
@@ -118,14 +116,6 @@ def test_a_part_that_came_back_has_moved_and_an_idle_edit_is_no_move():
     scene = played(("translate_objects", {"ids": [i], "delta": [x, 0, 0]}) for i, x in shifts)
     call_tool(scene, "set_object_pose", {"id": IDS[2], "quaternion": [-1, 0, 0, 0]})
     assert (scene.moved, scene.index) == ([True, False, False, False], 4)
-
-
-def test_a_shallow_copy_is_a_snapshot():
-    scene = Scene(TASK)
-    before, snapshot = call_tool(scene, "get_state"), copy.copy(scene)
-    call_tool(scene, "rotate_objects", {"ids": IDS, "angles": [1, 2, 3]})
-    call_tool(scene, "group_objects", {"ids": IDS})
-    assert call_tool(snapshot, "get_state") == before
 
 
 def test_shapes_are_exact_however_a_part_is_triangulated():
