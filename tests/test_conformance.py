@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import pickle
+import re
 import warnings
 from pathlib import Path
 
@@ -95,7 +96,9 @@ def test_a_seed_gives_the_same_episode_in_another_process():
     assert theirs.split() == [episode_digest(env_id, 5) for env_id in environment_ids()]
 
 
-@every_id
+@pytest.mark.parametrize(
+    "env_id", [i for i in environment_ids() if not re.fullmatch("CHAIN-.*-Custom-v1", i)]
+)  # one puzzle has no chance in it
 def test_episodes_vary_by_seed_by_reset_and_by_entropy(env_id):
     env, unseeded = gym.make(env_id), [gym.make(env_id) for _ in range(6)]
     by_seed = {digest(play(env, env.reset(seed=seed)[1], 60)) for seed in range(6)}
@@ -209,7 +212,7 @@ def test_worker_processes_play_the_same_episodes(context):
         workers.close()
 
 
-@pytest.mark.parametrize("package", ["assembly_suite", "assemblygrid", "baselines"])
+@pytest.mark.parametrize("package", ["assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines"])
 def test_importing_any_package_registers_every_id(package):
     program = f"import {package}, gymnasium; print(*gymnasium.registry)"
     assert set(environment_ids()) <= set(run_python("-c", program).stdout.split())

@@ -4,11 +4,12 @@ import functools
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from assembly_suite.raster import Placed, render
 from chain_env.drawing.film import FILM_SIZE, glide
 from chain_env.drawing.sheet import Card, divide, new_sheet
-from chain_env.drawing.views import BACK, FRONT, Pixels, Size, aim, draw_view
+from chain_env.drawing.views import BACK, BENEATH, FRONT, Direction, Pixels, Size, aim, draw_view
 from chain_env.drawing.voxels import solid
 from chain_env.polycubes import DIRECTIONS, Piece, at_origin, canonical, extent, orientations
 from chain_env.stacking.order import way_is_clear
@@ -16,15 +17,14 @@ from chain_env.stacking.planning import Step
 from chain_env.stacking.puzzle import Puzzle
 
 _ORIGIN = (0, 0, 0)
-_LARGEST_FOR_ONE_VIEW = 6  # cells; a larger piece may hide some, however it is turned
 _WAYS = ("+z", "+x", "-y", "-x", "+y", "-z")  # by preference
 
 
 def draw_position(
     puzzle: Puzzle, position: Mapping[int, Piece], size: Size, fade: bool = True
 ) -> Pixels:
-    """The box from two opposite corners, over every piece."""
-    sides = (FRONT,) if max(map(len, puzzle.pieces)) <= _LARGEST_FOR_ONE_VIEW else (FRONT, BACK)
+    """The box from two opposite corners, over every piece. Solid pieces need two views too."""
+    sides = (FRONT,) if all(1 in extent(piece) for piece in puzzle.pieces) else (FRONT, BENEATH)
     cards = [
         Card(
             piece,
@@ -53,16 +53,16 @@ def _lying(piece: int, cells: Piece) -> list[Placed]:
 @functools.lru_cache(4096)
 def clearest_rotation(shape: Piece) -> Piece:
     """The rotation in which the most hidden cube shows most."""
-    return max(orientations(shape), key=least_share_shown)
+    return max(orientations(shape), key=lambda turned: shares_shown(turned, FRONT).min())
 
 
-def least_share_shown(shape: Piece) -> float:
-    """The pixels of the most hidden cube, over those of the plainest."""
+def shares_shown(shape: Piece, side: Direction) -> NDArray[np.float64]:
+    """The pixels of each cube, over those of the plainest."""
     size, cube = (64, 64), solid((_ORIGIN,), 0)[1]
     cubes = [cube._replace(part=index, translation=cell) for index, cell in enumerate(shape)]
-    parts = render(cubes, aim(_ORIGIN, extent(shape), FRONT, size, 0), size).part
+    parts = render(cubes, aim(_ORIGIN, extent(shape), side, size, 0), size).part
     shown = np.bincount(parts[parts >= 0], minlength=len(shape))
-    return float(shown.min() / shown.max())
+    return np.asarray(shown / shown.max())
 
 
 def film(puzzle: Puzzle, steps: Sequence[Step]) -> Iterator[Pixels]:

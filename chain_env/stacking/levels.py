@@ -11,15 +11,16 @@ from chain_env.polycubes import Cell, Piece, canonical, signature
 from chain_env.stacking.generator import Settings, draw_candidate
 from chain_env.stacking.order import can_be_lowered
 from chain_env.stacking.puzzle import Puzzle, box_name
-from chain_env.stacking.samplers import pick, sample_partition
+from chain_env.stacking.samplers import CUBOIDS, pick, sample_partition
 
 DIFFICULTY_OF_MODE = {"easy": "easy", "mid": "medium", "hard": "hard"}
-MOST_EASY_PIECES = 14
+MOST_PIECES = 13
 _DIGEST = "73031336b1f198057101c755de5906b45a6ec573811e313d645f7fdd696b0061"
 # Few sets of cuboids fill a small box, so large boxes are listed more often.
 _EASY_BOXES = [
     (x, y, z) for x in (2, 3) for y in range(x, 5) for z in range(y, 6) for _ in range(x * y * z)
 ]
+_EASY_CUBOIDS = ((1, 1, 1), *CUBOIDS)  # without the cube, there are under 1,000 sets
 _MID_BOXES = [(2, 2, 4), (2, 3, 3), (2, 3, 4), (3, 3, 3), (3, 3, 4)]
 _HARD_BOXES = [(2, 3, 3), (2, 3, 4), (2, 4, 4), (3, 3, 3), (3, 3, 4), (3, 4, 4), (4, 4, 4)]
 
@@ -83,8 +84,8 @@ def _draw_partition(boxes: list[Cell], mode: str, seed: int) -> Puzzle | None:
     """With no threshold to meet there is no need to search: the partition is a solution."""
     rng = Random(seed)
     box = pick(rng, boxes)
-    partition = sample_partition(box, mode, None, rng)
-    if not partition or not 2 <= len(partition) <= MOST_EASY_PIECES:
+    partition = sample_partition(box, mode, None, rng, _EASY_CUBOIDS)
+    if not partition or not 2 <= len(partition) <= MOST_PIECES:
         return None
     puzzle = _named(box, mode, seed, tuple(map(canonical, partition)))
     return puzzle if can_be_lowered(partition) else None

@@ -3,6 +3,7 @@
 import copy
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from chain_env.budget import SearchBudgetError
@@ -10,12 +11,12 @@ from chain_env.polycubes import Piece, corner
 from chain_env.stacking import turns
 from chain_env.stacking.board import NOWHERE
 from chain_env.stacking.boards import Boards
-from chain_env.stacking.order import Order, assembly_order
+from chain_env.stacking.order import Order, assembly_order, way_is_clear
 from chain_env.stacking.packing import Budget, packings
 from chain_env.stacking.puzzle import Packing, Puzzle
 from chain_env.stacking.rules import ALLOWED
 
-_PACKINGS_COMPARED = 200
+_PACKINGS_PER_SEARCH = 10
 _NODES_FOR_COMPARING = 1_000_000  # once there is a packing to fall back on
 # Work outside the compiled search is charged in nodes too, at about its cost.
 _NODES_PER_SEARCH, _NODES_PER_ORDERING_STEP = 2000, 100
@@ -46,11 +47,13 @@ def solve(puzzle: Puzzle, budget: Budget) -> Solution | None:
 
 
 def _some_packings(puzzle: Puzzle) -> Iterator[Packing]:
-    found = packings(puzzle.box, puzzle.pieces, Budget(_NODES_FOR_COMPARING))
-    try:
-        yield from itertools.islice(found, _PACKINGS_COMPARED)
-    except SearchBudgetError:
-        return
+    """One search's packings share their first pieces, so start again from other orders."""
+    budget, pieces = Budget(_NODES_FOR_COMPARING), puzzle.pieces
+    with suppress(SearchBudgetError):
+        for first in range(len(pieces)):
+            found = packings(puzzle.box, pieces[first:] + pieces[:first], budget)
+            for packing in itertools.islice(found, _PACKINGS_PER_SEARCH):
+                yield packing[-first:] + packing[:-first]
 
 
 def reference_plan(boards: Boards, budget: Budget) -> list[Step]:
@@ -77,15 +80,15 @@ def shortest_plan(
     for count in range((len(position) if most_pickups is None else most_pickups) + 1):
         for lifted in itertools.combinations(position, count):
             kept = {piece: cells for piece, cells in position.items() if piece not in lifted}
-            for placing in _completions(boards.puzzles[0], kept, budget):
+            for placing in _completions(boards, kept, budget):
                 steps = (*(Step(piece, None) for piece in lifted), *placing)
                 if (plan := _Ordering(trial, budget).arrange(steps)) is not None:
                     return plan
     return None
 
 
-def _completions(puzzle: Puzzle, kept: dict[int, Piece], budget: Budget) -> Iterator[list[Step]]:
-    """Lowest piece first: under the original's rules each then has support."""
+def _completions(boards: Boards, kept: dict[int, Piece], budget: Budget) -> Iterator[list[Step]]:
+    puzzle = boards.puzzles[0]
     loose = [piece for piece in range(len(puzzle.pieces)) if piece not in kept]
     if not loose:
         yield []
@@ -93,8 +96,18 @@ def _completions(puzzle: Puzzle, kept: dict[int, Piece], budget: Budget) -> Iter
     budget.spend(_NODES_PER_SEARCH)
     taken = tuple(cell for cells in kept.values() for cell in cells)
     for packing in packings(puzzle.box, [puzzle.pieces[piece] for piece in loose], budget, taken):
-        by_height = sorted(zip(packing, loose, strict=True), key=lambda pair: corner(pair[0])[2])
-        yield [Step(piece, cells) for cells, piece in by_height]
+        budget.spend(_NODES_PER_SEARCH)
+        if order := _likely_order(packing, taken, boards.rules.clear_path):
+            yield [Step(loose[index], packing[index]) for index in order]
+
+
+def _likely_order(packing: Packing, taken: Piece, clear_path: bool) -> list[int]:
+    """From the bottom up, so that each piece has support. Empty if no path can be clear."""
+    if not clear_path:
+        return sorted(range(len(packing)), key=lambda index: corner(packing[index])[2])
+    if all(way_is_clear(cells, "+z", taken) for cells in packing):
+        return [index for index, _ in assembly_order(packing, ["+z"]) or ()]
+    return []
 
 
 class _Ordering:
@@ -107,23 +120,32 @@ class _Ordering:
     def arrange(self, steps: tuple[Step, ...]) -> list[Step] | None:
         if not steps:
             return []
-        if steps not in self._hopeless:
-            for step in steps:
-                rest = self._after(step, tuple(other for other in steps if other is not step))
-                if rest is not None:
-                    return [step, *rest]
-            self._hopeless.add(steps)
+        if steps in self._hopeless:
+            return None
+        # Placing can only help later steps, unless it bars their way or they include a pickup.
+        greed_will_do = not self._boards.rules.clear_path and all(step.cells for step in steps)
+        for step in itertools.islice(filter(self._allows, steps), 1 if greed_will_do else None):
+            rest = self._after(step, tuple(other for other in steps if other is not step))
+            if rest is not None:
+                return [step, *rest]
+        self._hopeless.add(steps)
         return None
 
-    def _after(self, step: Step, others: tuple[Step, ...]) -> list[Step] | None:
-        boards, piece = self._boards, step.piece
+    def _allows(self, step: Step) -> bool:
         self._budget.spend(_NODES_PER_ORDERING_STEP)
-        before = int(boards.fields["lies"][0, piece])
-        row = NOWHERE if step.cells is None else boards.row_of(0, piece, step.cells)
-        awaits_pickup = row != NOWHERE and before != NOWHERE
-        if awaits_pickup or turns.verdict(boards.memory, 0, piece, row) != ALLOWED:
-            return None
-        turns.suppose(boards.memory, 0, piece, row)
+        if step.cells and self._lies(step.piece) != NOWHERE:
+            return False
+        return turns.verdict(self._boards.memory, 0, step.piece, self._row(step)) == ALLOWED
+
+    def _after(self, step: Step, others: tuple[Step, ...]) -> list[Step] | None:
+        before = self._lies(step.piece)
+        turns.suppose(self._boards.memory, 0, step.piece, self._row(step))
         rest = self.arrange(others)
-        turns.suppose(boards.memory, 0, piece, before)
+        turns.suppose(self._boards.memory, 0, step.piece, before)
         return rest
+
+    def _lies(self, piece: int) -> int:
+        return int(self._boards.fields["lies"][0, piece])
+
+    def _row(self, step: Step) -> int:
+        return NOWHERE if step.cells is None else self._boards.row_of(0, step.piece, step.cells)

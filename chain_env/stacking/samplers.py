@@ -17,8 +17,7 @@ from chain_env.stacking.puzzle import Packing
 T = TypeVar("T")
 
 SIZES = {"mid": (3, 5), "hard": (3, 6)}  # cells in a piece, as in the official levels
-# Every cuboid without a 2×3 slab, up to five cells long.
-CUBOIDS = [(1, 1, 2), (1, 1, 3), (1, 1, 4), (1, 1, 5), (1, 2, 2), (2, 2, 2)]
+CUBOIDS = ((1, 1, 2), (1, 1, 3), (1, 1, 4), (1, 2, 2))  # those of the official levels
 _SHAPES = {3: 2, 4: 8, 5: 29}  # how many polycubes there are of each size
 _TRIES_PER_PIECE = 6
 
@@ -33,11 +32,13 @@ def cells_of(box: Cell) -> Piece:
     return tuple(itertools.product(range(box[0]), range(box[1]), range(box[2])))
 
 
-def sample_partition(box: Cell, mode: str, count: int | None, rng: Random) -> Packing | None:
+def sample_partition(
+    box: Cell, mode: str, count: int | None, rng: Random, cuboids: Sequence[Cell] = CUBOIDS
+) -> Packing | None:
     """One attempt at `count` pieces, or at a number that suits the box. The largest come first."""
     volume = math.prod(box)
     if mode == "easy":
-        pieces = _carve(box, _cuboid_cutter(rng), rng)
+        pieces = _carve(box, _cuboid_cutter(cuboids, rng), rng)
     else:
         sizes = _draw_sizes(volume, count or _usual_count(volume, mode, rng), mode, rng)
         pieces = _carve(box, _grower(sizes, mode, rng), rng) if sizes else None
@@ -87,9 +88,10 @@ def _draw_sizes(volume: int, count: int, mode: str, rng: Random) -> list[int] | 
     return sorted(sizes, reverse=True)
 
 
-def _cuboid_cutter(rng: Random) -> Cutter:
+def _cuboid_cutter(cuboids: Sequence[Cell], rng: Random) -> Cutter:
     """Each partition has its own taste for the shapes, so that rare mixes come up too."""
-    tastes = {form: rng.random() for form in map(cells_of, CUBOIDS)}
+    tastes = {form: rng.random() for form in map(cells_of, cuboids)}
+    least = min(map(len, tastes))
 
     def cut(free: set[Cell], _: list[Piece]) -> Piece:
         corner = min(free)
@@ -100,7 +102,7 @@ def _cuboid_cutter(rng: Random) -> Cutter:
             if free.issuperset(piece)
         ]
         best_first = (piece for _, piece in sorted(options, reverse=True))
-        return next((piece for piece in best_first if not _strands_cells(piece, free, 2)), ())
+        return next((piece for piece in best_first if not _strands_cells(piece, free, least)), ())
 
     return cut
 
@@ -148,7 +150,7 @@ def _grow(seed: Cell, size: int, free: set[Cell], normal: int | None, rng: Rando
 
 def _strands_cells(piece: Piece, free: set[Cell], least: int) -> bool:
     """Whether carving the piece leaves a pocket of fewer than `least` cells."""
-    left = free.difference(piece)
+    left = free.difference(piece) if least > 1 else set()
     for start in left.intersection(cell for own in piece for cell in _around(own)):
         pocket = [start]
         for cell in pocket:

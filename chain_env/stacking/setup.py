@@ -17,7 +17,7 @@ from chain_env.stacking.puzzle import Puzzle, check_box
 STEP_BUDGET = 30  # as in the published runs
 _STEPS_PER_PIECE = 2  # for a puzzle that is too large for that
 CAPACITIES = {
-    "easy": Capacity((3, 4, 5), pieces=14, rotations=3),
+    "easy": Capacity((3, 4, 5), pieces=13, rotations=3),
     "medium": Capacity((3, 3, 4), pieces=8, rotations=24),
     "hard": Capacity((4, 4, 4), pieces=13, rotations=24),
 }

@@ -12,9 +12,10 @@ import chain_env
 from assembly_suite import InputError
 from assembly_suite.pools import open_pool
 from assembly_suite.raster import part_colour, srgb
+from chain_env.drawing.views import BENEATH, FRONT
 from chain_env.files import read_levels
 from chain_env.polycubes import canonical, extent, signature
-from chain_env.stacking.drawing import clearest_rotation, least_share_shown
+from chain_env.stacking.drawing import clearest_rotation, shares_shown
 from chain_env.stacking.generator import Settings, generate
 from chain_env.stacking.levels import FAMILIES, benchmark_puzzles, level_records
 from chain_env.stacking.manifest import Manifest, manifest_of
@@ -23,7 +24,7 @@ from chain_env.stacking.samplers import has_slab
 from tests.chain.helpers import cells, custom, recorded
 from tests.recordings import needs_recordings
 
-POOL_DIGESTS = {"easy": "", "medium": "", "hard": ""}
+POOL_DIGESTS = {"easy": "150a4d90a05147da", "medium": "f99ce6010f6ed580", "hard": "492188317ff364c9"}
 
 
 def play_reference(env):
@@ -134,7 +135,9 @@ def test_no_cube_of_any_level_is_hidden_on_its_card():
     shapes = {
         canonical(piece) for puzzle in benchmark_puzzles().values() for piece in puzzle.pieces
     }
-    assert min(least_share_shown(clearest_rotation(shape)) for shape in shapes) > 0.2
+    for shape in map(clearest_rotation, shapes):
+        sides = (FRONT,) if 1 in extent(shape) else (FRONT, BENEATH)
+        assert np.max([shares_shown(shape, side) for side in sides], axis=0).min() > 0.3
 
 
 def test_the_image_shows_a_piece_in_the_box_once_it_is_placed():
@@ -159,12 +162,12 @@ def test_any_image_size_can_be_drawn(size, level):
 @pytest.mark.parametrize(
     ("keywords", "options", "cause"),
     [
-        ({}, {"level": "2x2x2_easy_002"}, "Did you mean '2x2x2_easy_001'"),
+        ({}, {"level": "2x2x2_easy_1"}, "Did you mean '2x2x2_easy_001'"),
         ({}, {"level": "4x4x4_hard_001"}, r"max_box=\(4, 4, 5\), max_rotations=24"),
         ({}, {"level": "2x2x2_easy_001", "instance": 0}, "not both"),
         ({}, {"levle": 1}, "Did you mean 'level'"),
         ({"pool_size": 5}, {"instance": 5}, "from 0 to 4"),
-        ({"max_pieces": 3}, {}, "max_pieces=14"),
+        ({"max_pieces": 3}, {}, "max_pieces=13"),
         ({"puzzle": "mine.json"}, {}, "Custom ids only"),
         ({"observation": "pixels"}, {}, "Unknown observation"),
         ({"image_size": 64}, {}, "height, width"),
