@@ -36,8 +36,8 @@ def recording_keepers(
     for policy, name in zip(policies, _folder_names(policies), strict=True):
         for instance in protocol.instances:
             check_destination(_path(folder / name, instance), overwrite)
-        keywords = _cell(protocol.blueprint) | {"pick_order": protocol.order_for(policy)}
-        env = gymnasium.make(env_id, **keywords)
+        order = protocol.order_for(policy)
+        env = gymnasium.make(env_id, pick_order=order, **_cell(protocol.blueprint))
         keepers[policy.name] = partial(_write, env, folder / name, overwrite)
     return keepers
 

@@ -1,0 +1,144 @@
+"""The page, opened as a local file in headless Chromium."""
+
+import json
+import time
+
+import pytest
+
+from tests.viewer.episodes import (
+    MARKUP,
+    TICKS,
+    page_for,
+    record_grid,
+    record_lamp,
+    record_puzzle,
+    story_of,
+)
+
+
+@pytest.fixture(scope="module")
+def grid(browser, tmp_path_factory):
+    path = tmp_path_factory.mktemp("grid") / "grid.jsonl"
+    record_grid(path)
+    return page_for(path)
+
+
+def tick(browser):
+    """The tick shown, on which the caption, the slider and the reply must agree."""
+    number = int(browser.evaluate("document.getElementById('slider').value"))
+    assert browser.text("position") == f"tick {number} of {TICKS}"
+    assert json.loads(browser.text("reply") or '{"t": 0}')["t"] == number
+    return number
+
+
+def figures(browser, name="figures"):
+    words = browser.text(name).splitlines()
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
+def widths(browser, selector):
+    script = "Promise.all([...document.querySelectorAll(arguments[0])].map(%s))"
+    return browser.evaluate(script % "i => i.decode().then(() => i.naturalWidth)", selector)
+
+
+def assert_no_markup_took_effect(browser):
+    assert browser.evaluate("document.querySelectorAll('b, [onerror]').length") == 0
+    assert browser.evaluate("[document.scripts.length, window.hit]") == [2, None]
+    assert browser.complaints() == []
+
+
+def test_the_keys_step_jump_and_stop_at_the_ends(browser, grid):
+    browser.open(grid)
+    assert "2 × 3 robots" in browser.text("task")
+    keys = ["Left", "Right", "PageDown", "Left", "End", "Right", "PageUp", "Home"]
+    for key, wanted in zip(keys, [0, 1, 11, 10, TICKS, TICKS, TICKS - 10, 0], strict=True):
+        browser.press(key)
+        assert tick(browser) == wanted, key
+
+
+def test_the_slider_and_the_buttons_move_the_picture(browser, grid):
+    browser.open(grid)
+    browser.click("slider", across=0.5)
+    assert tick(browser) == TICKS // 2
+    browser.press("Right")  # the slider has the focus, and must not move twice
+    browser.click("forward")
+    browser.click("forward")
+    browser.click("back")
+    assert tick(browser) == TICKS // 2 + 2
+    story = story_of(grid)
+    wanted = story["pictures"][story["steps"][TICKS // 2 + 2]["picture"]]
+    assert browser.evaluate("document.getElementById('picture').src") == wanted
+
+
+def test_space_plays_to_the_end_and_a_key_pauses(browser, grid):
+    browser.open(grid)
+    browser.press("Space")
+    assert browser.text("play") == "Pause"
+    browser.press("End", "Left", "Left")
+    assert (browser.text("play"), tick(browser)) == ("Play", TICKS - 2)
+    browser.press("Space")
+    deadline = time.monotonic() + 60
+    while browser.text("play") == "Pause" and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert (browser.text("play"), tick(browser)) == ("Play", TICKS)
+
+
+def test_grid_actions_are_worded(browser, grid):
+    browser.open(grid)
+    browser.press("Right")
+    assert "of product 0 from shelf" in browser.text("rows")
+    assert browser.text("refused") == ""
+    browser.press("End")
+    assert "deliver the item in hand (masked: " in browser.text("rows")
+    assert browser.text("refused") == "refused"
+    assert browser.complaints() == []
+
+
+def test_the_policy_forbids_loading_and_parsing_anything_more(browser, grid):
+    browser.open(grid)
+    assert browser.evaluate("getComputedStyle(document.body).display") == "grid"  # its own style
+    assert browser.evaluate("performance.getEntriesByType('resource')") == []
+    outcome = "(async () => %s)().then(() => 'allowed', () => 'refused')"
+    assert browser.evaluate(outcome % "fetch('data:,hello')") == "refused"
+    assert browser.evaluate(outcome % "document.body.innerHTML = '<b>'") == "refused"
+    picture = grid.with_name("picture.png")
+    picture.write_bytes(browser.screenshot())
+    load = "Object.assign(new Image(), {src: 'picture.png'}).decode()"
+    assert browser.evaluate(outcome % load) == "refused"
+    assert any("img-src data:" in complaint for complaint in browser.complaints())
+
+
+@pytest.mark.parametrize("family", ["Stacking", "Interlock"])
+def test_a_puzzle_is_shown_and_markup_in_a_call_stays_text(browser, tmp_path, family):
+    calls = record_puzzle(tmp_path / "<b>.jsonl", family)
+    browser.open(page_for(tmp_path / "<b>.jsonl"))
+    assert browser.text("subtitle").endswith("<b>.jsonl")
+    browser.press("Right")
+    assert browser.text("text") == browser.text("name") == MARKUP
+    assert json.loads(browser.text("arguments")) == {MARKUP: MARKUP}
+    assert (browser.text("refused"), figures(browser)["solved"]) == ("refused", "no")
+    assert_no_markup_took_effect(browser)
+    browser.press("End")
+    assert browser.text("said") == browser.text("verdict") == ""
+    wanted = {"progress": "1", "solved": "yes", "steps": str(calls), "refused": "1"}
+    assert figures(browser).items() >= wanted.items()
+    assert widths(browser, "#picture") == [800]
+
+
+def test_an_assembly_is_scored_at_the_end_and_markup_in_a_name_stays_text(browser, tmp_path):
+    record_lamp(tmp_path / "lamp.jsonl")
+    browser.open(page_for(tmp_path / "lamp.jsonl"))
+    assert browser.text("task") == MARKUP
+    assert f"Part {MARKUP}" in browser.text("legend")
+    assert float(figures(browser)["progress"]) < 0.9
+    browser.press("Right")
+    assert json.loads(browser.text("reply"))["objects"][0]["name"] == f"Part {MARKUP}"
+    assert_no_markup_took_effect(browser)
+    browser.press("Right")
+    assert widths(browser, "#picture, #reply-pictures img") == [800, 1024]
+    assert browser.text("verdict") == ""
+    browser.press("End")
+    assert float(figures(browser)["progress"]) == 1
+    assert figures(browser, "verdict-figures").items() >= {"SR": "1", "PA": "1"}.items()
+    assert f"Part {MARKUP}: Correct" in browser.text("verdict-rows")
+    assert_no_markup_took_effect(browser)
