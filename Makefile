@@ -9,7 +9,7 @@ demo: .venv/has-base
 		--policy greedy --policy random --video out/demo.gif --overwrite
 
 test: .venv/has-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

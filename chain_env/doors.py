@@ -24,6 +24,7 @@ from assembly_suite.tools import Arguments, Call, Reply, Tool, Toolbox
 
 T = TypeVar("T")
 Pixels = NDArray[np.uint8]
+Views = list[tuple[str, NDArray[Any]]]
 Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
 
 IMAGE_SIZE = (512, 512)
@@ -84,6 +85,7 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
 
     metadata = RENDER_METADATA
     _toolbox: Toolbox
+    _info_keys: tuple[str, ...]
     _supply: Supply[Any]
 
     def __init__(self, sight: Sight, symbolic: spaces.Dict, actions: int, max_steps: int) -> None:
@@ -134,6 +136,15 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         """The image observation, whatever the observation and render mode."""
         self._require_start()
         return self._draw()
+
+    def _report(self, account: Any, mask: NDArray[np.int8], shown: Views) -> Outcome:
+        """`account` holds the reward, the truncation and then the values of `_info_keys`."""
+        reward, truncated, *values = account.item(0)
+        info: dict[str, Any] = dict(zip(self._info_keys, values))  # noqa: B905 (it is slow)
+        info["action_mask"] = mask
+        if not self._sight.symbolic:
+            return self._draw(), reward, info["solved"], truncated, info
+        return {key: view.copy() for key, view in shown}, reward, info["solved"], truncated, info
 
     def _require_start(self) -> None:
         if not self._started:

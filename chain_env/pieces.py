@@ -62,4 +62,5 @@ def _is_list(value: object) -> bool:
 def _is_coordinate(value: Any) -> bool:
     if type(value) is not int and (isinstance(value, bool) or not isinstance(value, Real)):
         return False
-    return bool(abs(value) <= MAX_COORDINATE and value % 1 == 0)
+    number: Any = value
+    return bool(abs(number) <= MAX_COORDINATE and number % 1 == 0)

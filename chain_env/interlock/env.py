@@ -48,6 +48,8 @@ class InterlockEnv(PuzzleEnv):
     turns follow. The reward is the change in `info["progress"]`, and 1 more for finishing.
     """
 
+    _info_keys = INFO_KEYS
+
     def __init__(
         self,
         difficulty: str | None = None,
@@ -102,13 +104,7 @@ class InterlockEnv(PuzzleEnv):
         return turn if is_held and self.episode.can_turn(*turn) else None
 
     def _outcome(self) -> Outcome:
-        reward, truncated, *account = self.episode.account.item(0)
-        info = dict(zip(INFO_KEYS, account))  # noqa: B905 (the keyword is slow)
-        info["action_mask"] = self._mask()
-        if not self._sight.symbolic:
-            return self._draw(), reward, info["solved"], truncated, info
-        shown = {key: view.copy() for key, view in self.episode.shown}
-        return shown, reward, info["solved"], truncated, info
+        return self._report(self.episode.account, self._mask(), self.episode.shown)
 
     def _mask(self) -> NDArray[np.int8]:
         pushes: NDArray[np.int8] = self.episode.fields["action_mask"]
@@ -142,7 +138,7 @@ class InterlockEnv(PuzzleEnv):
         number = self._check_allowed(action)
         if number >= self._pushes:
             piece, way = divmod(number - self._pushes, len(WAYS))
-            sign, axis = WAYS[way]
+            sign, axis = WAYS[way][0], WAYS[way][1]
             return "rotate_piece", {"piece_id": piece, "axis": axis, "angle": int(f"{sign}90")}
         group, way, distance = turns.decode(self.episode.memory, number)
         return tools.call_for(Move((), members(group), WAYS[way], distance, removal=False))

@@ -39,7 +39,7 @@ def _lengthened(move: Move, later: Bounds) -> Move:
 
 
 def vector_of(move: Move) -> NDArray[np.int64]:
-    return move.distance * np.array(DIRECTIONS[move.direction])
+    return np.array([move.distance * step for step in DIRECTIONS[move.direction]])
 
 
 def reversed_plan(plan: Sequence[Move]) -> list[Move]:

@@ -36,9 +36,9 @@ def mask_actions(board: Board) -> None:
 
 @kernel
 def forbid_placing(board: Board, piece: int) -> None:
-    slots = board.action_mask[piece * board.slots_per_piece : (piece + 1) * board.slots_per_piece]
-    for slot in range(len(slots)):
-        slots[slot] = 0
+    mask = board.action_mask
+    for action in range(piece * board.slots_per_piece, (piece + 1) * board.slots_per_piece):
+        mask[action] = 0
 
 
 @kernel

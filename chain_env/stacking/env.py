@@ -28,7 +28,7 @@ class StackingEnv(PuzzleEnv):
     that is filled, and 1 more for filling it. An episode is truncated after `max_steps`.
     """
 
-    _toolbox = TOOLBOX
+    _toolbox, _info_keys = TOOLBOX, INFO_KEYS
 
     def __init__(
         self,
@@ -52,13 +52,7 @@ class StackingEnv(PuzzleEnv):
 
     def _outcome(self) -> Outcome:
         boards = self.boards
-        reward, truncated, *account = boards.account.item(0)
-        info = dict(zip(INFO_KEYS, account))  # noqa: B905 (the keyword is slow)
-        info["action_mask"] = boards.first_mask.copy()
-        if not self._sight.symbolic:
-            return self._draw(), reward, info["solved"], truncated, info
-        shown = {key: view.copy() for key, view in boards.first_shown}
-        return shown, reward, info["solved"], truncated, info
+        return self._report(boards.account, boards.first_mask.copy(), boards.first_shown)
 
     def action_masks(self) -> NDArray[np.bool_]:
         mask: NDArray[np.bool_] = self.boards.first_mask.astype(bool)
