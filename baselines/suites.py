@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from assembly_suite.errors import InputError, require_integer
+from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.pools import DEFAULT_POOL_SIZE, MAX_POOL_SIZE, VALIDATION_SIZE
-from assembly_suite.registry import Registration
+from assembly_suite.registry import REGISTRY, Registration, find
+
+_WITH_TOOLS = ("AssemblyWorld", "CHAIN")
 
 
 @dataclass(frozen=True)
@@ -72,3 +74,42 @@ def _world_tasks(entry: Registration, own: Path | None) -> list[Instance]:
     domain = entry.keywords.get("domain", "")
     names = (name for name in benchmark() if domain in name.replace("flatpack", "furniture"))
     return [Instance(entry.id, name, {"task": name}) for name in names]
+
+
+def for_models(
+    env_id: str, instances: str, own: Path | None = None, suite: bool = False
+) -> list[Instance]:
+    """As `select`, but `instances` may list names, and `suite` widens an id to its benchmark."""
+    environment = env_id if suite and env_id in _WITH_TOOLS else find(env_id).environment
+    if environment not in _WITH_TOOLS:
+        raise InputError(
+            f"{env_id} has no tools for a model. Give an id of AssemblyWorld or CHAIN."
+        )
+    is_numbered = instances == "validation" or re.fullmatch(r"-?\d*:?-?\d*", instances)
+    if suite and is_numbered:
+        raise InputError("--suite is the benchmark, so --instances can only list names from it.")
+    # A recording makes paths absolute, which would spoil a name such as hub:official.
+    source: Any = own and (str(own) if str(own).startswith("hub:") else own.expanduser().absolute())
+    if is_numbered:
+        return select(find(env_id), instances, source)
+    entries = _suite(environment, own) if suite else [find(env_id)]
+    tasks = {str(each.label): each for entry in entries for each in select(entry, "test", source)}
+    names = tasks if instances == "test" else dict.fromkeys(map(str.strip, instances.split(",")))
+    return [tasks[require_choice("instance", name, tasks)] for name in names]
+
+
+def name_of(instance: Instance) -> str:
+    """A name that no other task has, whatever its id or file."""
+    if own := instance.keywords.get("task") or instance.keywords.get("puzzle"):
+        return f"{own} {instance.label}"
+    if isinstance(instance.label, str):
+        return instance.label
+    return f"{instance.env_id} {instance.keywords.get('split', 'train')} {instance.label}"
+
+
+def _suite(environment: str, own: Path | None) -> list[Registration]:
+    if environment == "AssemblyWorld":
+        return [find("AssemblyWorld-Custom-v1")]
+    if own is not None:
+        raise InputError(f"{own}: is no part of CHAIN's benchmark. Leave out --suite.")
+    return [each for each in REGISTRY.values() if each.environment == "CHAIN" and each.keywords]

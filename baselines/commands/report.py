@@ -1,4 +1,4 @@
-"""`assembly report`: tables and learning curves from a folder of training runs."""
+"""`assembly report`: tables from a folder of training runs, or of recorded episodes."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,16 +7,19 @@ import typer
 from rich.console import Console
 from rich.progress import track
 
+from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
 from assembly_suite.writing import atomic_file, check_destination, write_json
 from baselines.report.comparison import compare
 from baselines.report.document import report_document
+from baselines.report.episodes import Wishes, is_recording
 from baselines.report.marl_eval import marl_eval_document
 from baselines.report.notes import caveats, headline
 from baselines.report.records import Grid, read_grid
 from baselines.report.references import References, play_references
 from baselines.report.rendering import as_markdown, print_report
 from baselines.report.tables import build_tables
+from baselines.training.result import RESULT_FILE, RUN_FILE
 
 FILES = PAGE, PICTURE, FIGURES, MARL_EVAL = (
     "report.md",
@@ -27,11 +30,53 @@ FILES = PAGE, PICTURE, FIGURES, MARL_EVAL = (
 
 
 def report(
-    folder: Annotated[Path, typer.Argument(help="Holds training runs, at any depth.")],
+    folder: Annotated[
+        Path, typer.Argument(help="Holds training runs or recordings, at any depth.")
+    ],
     out: Annotated[Path | None, typer.Option(help="Where to write; FOLDER/report if none.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
+    price: Annotated[
+        list[str] | None,
+        typer.Option(help="Recordings: IN,OUT or SYSTEM=IN,OUT, in dollars a million tokens."),
+    ] = None,
+    k: Annotated[
+        list[int] | None, typer.Option("--k", min=1, help="CHAIN: for Pass@k. Repeatable.")
+    ] = None,
+    selector: Annotated[
+        str | None, typer.Option(help="CHAIN: module:function that picks the best of k runs.")
+    ] = None,
+    over_time: Annotated[
+        bool, typer.Option("--over-time", help="AssemblyWorld: score earlier states too. Slow.")
+    ] = False,
 ) -> None:
-    """Make tables and learning curves from the training runs below a folder."""
+    """Make tables from the training runs, or the recorded episodes, below a folder."""
+    wishes = Wishes(price or [], k or [], selector, over_time)
+    has_recordings = any(map(is_recording, folder.rglob("*.jsonl")))
+    if has_recordings and not any(any(folder.rglob(name)) for name in (RUN_FILE, RESULT_FILE)):
+        _report_episodes(folder, out or folder / "report", overwrite, wishes)
+        return
+    if any(wishes):
+        raise InputError(
+            f"{folder}: --price, --k, --selector and --over-time need a folder of recordings alone."
+        )
+    _report_training(folder, out, overwrite)
+    if has_recordings:
+        print("The recordings in this folder are left out. Report their own folder.")
+
+
+def _report_episodes(folder: Path, out: Path, overwrite: bool, wishes: Wishes) -> None:
+    from baselines.report.episode_report import build_report  # meshes take a second to import
+
+    for name in (PAGE, FIGURES):
+        check_destination(out / name, overwrite)
+    built = build_report(folder, wishes)
+    _write(out / PAGE, built.as_markdown().encode(), overwrite)
+    write_json(out / FIGURES, built.document, overwrite)
+    print_report(built.headline, built.tables, built.notes)
+    print(f"Wrote {PAGE}, {FIGURES} in {out}.")
+
+
+def _report_training(folder: Path, out: Path | None, overwrite: bool) -> None:
     require_extra("train", "matplotlib")
     from baselines.report.curves import as_png, draw_curves
 

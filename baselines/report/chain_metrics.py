@@ -1,0 +1,140 @@
+"""CHAIN's metrics for one system. Every outcome comes from a replay."""
+
+import math
+import reprlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from statistics import fmean
+from typing import cast
+
+from assembly_suite.errors import InputError
+from assembly_suite.recording import Recording, read_recording, replay
+from assembly_suite.registry import LEVELS
+from assembly_suite.tools import ToolDoor
+from baselines.report.episodes import Episode, Figures, Price, execution, mean, spending
+from chain_env import levels
+
+Selector = Callable[[list[Recording]], int]
+
+EVERYTHING = "all"
+
+
+@dataclass(frozen=True)
+class Run:
+    episode: Episode
+    solved: bool
+    optimum: int | None  # None for a lock that never comes apart
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """The family and the difficulty. A named level has its own, whichever id played it."""
+        header = self.episode.header
+        _, family, difficulty, _ = (
+            levels().get(header.options.get("level", ""), header.env_id).split("-")
+        )
+        return family, difficulty
+
+
+def judge(episode: Episode) -> Run:
+    metrics = cast(ToolDoor, replay(read_recording(episode.path)).unwrapped).metrics()
+    return Run(episode, bool(metrics["solved"]), metrics["reference_steps"])
+
+
+def pass_at_k(runs: int, successes: int, k: int) -> float:
+    """The chance that k of these runs, drawn without replacement, hold a success."""
+    return 1 - math.comb(runs - successes, k) / math.comb(runs, k)
+
+
+def chain_figures(
+    runs: list[Run], price: Price | None, ks: Sequence[int], selector: Selector | None
+) -> Figures:
+    by_task = defaultdict(list)
+    for run in runs:
+        by_task[run.episode.task].append(run)
+    tasks = [_Task(own, _usable(ks, by_task.values()), selector) for own in by_task.values()]
+    groups: dict[str, list[_Task]] = {EVERYTHING: tasks}
+    for task in sorted(tasks, key=_order):
+        family, difficulty = task.runs[0].kind
+        for name in (family, f"{family} {difficulty}"):
+            groups.setdefault(name, []).append(task)
+    named = {run.episode.header.options.get("level") for run in runs} & levels().keys()
+    return {
+        "benchmark": {"attempted": len(named), "expected": len(levels())},
+        "groups": {name: _summarise(members, price) for name, members in groups.items()},
+        "execution": execution([run.episode for run in runs], [run.solved for run in runs], price),
+        "episodes": [
+            {"file": str(run.episode.path), "ending": run.episode.ending, "solved": run.solved}
+            | {"steps": run.episode.steps, "optimum": run.optimum}
+            for run in runs
+        ],
+    }
+
+
+class _Task:
+    """The runs of one level. Avg@k and the selector take the first k."""
+
+    def __init__(self, runs: list[Run], ks: Sequence[int], selector: Selector | None) -> None:
+        self.runs, solved = runs, [run.solved for run in runs]
+        self.pass_at_1 = fmean(solved)
+        self.at_k = {
+            k: {
+                "pass": pass_at_k(len(runs), sum(solved), k),
+                "avg": fmean(solved[:k]),
+                "best": float(solved[_select(selector, runs[:k])]) if selector else None,
+            }
+            for k in ks
+        }
+
+
+def _usable(ks: Sequence[int], tasks: Iterable[list[Run]]) -> list[int]:
+    """By default the powers of two, and the most that every level allows."""
+    most = min(map(len, tasks))
+    usual = {most, *(2**power for power in range(most.bit_length()))} - {1}
+    return sorted({k for k in ks or usual if k <= most})
+
+
+def _select(selector: Selector, runs: list[Run]) -> int:
+    choice: object = selector([read_recording(run.episode.path) for run in runs])
+    if (
+        isinstance(choice, bool)
+        or not isinstance(choice, Integral)
+        or not 0 <= int(choice) < len(runs)
+    ):
+        raise InputError(
+            f"--selector must give an index from 0 to {len(runs) - 1}, not {reprlib.repr(choice)}."
+        )
+    return int(choice)
+
+
+def _order(task: _Task) -> tuple[bool, int]:
+    family, difficulty = task.runs[0].kind
+    return family != "Stacking", (*LEVELS, "Custom").index(difficulty)
+
+
+def _summarise(tasks: list[_Task], price: Price | None) -> Figures:
+    runs = [run for task in tasks for run in task.runs]
+    solved = [run for run in runs if run.solved]
+    excess = [
+        (max(run.episode.steps - run.optimum, 0), run.optimum) for run in solved if run.optimum
+    ]
+    spent = spending([run.episode for run in runs], price)
+    return {
+        "levels": len(tasks),
+        "episodes": len(runs),
+        "solved": len(solved),
+        "pass_at_1": fmean(task.pass_at_1 for task in tasks),
+        "at_k": {
+            str(k): {key: mean(task.at_k[k][key] for task in tasks) for key in scores}
+            for k, scores in tasks[0].at_k.items()
+        },
+        "avg_steps": mean(run.episode.steps for run in solved),
+        "distance_to_optimal": mean(extra for extra, _ in excess),
+        "normalised_distance": mean(extra / optimum for extra, optimum in excess),
+        **spent,
+        "solved_per_million_tokens": len(solved) / spent["tokens"] * 1e6
+        if spent["tokens"]
+        else None,
+        "solved_per_dollar": len(solved) / spent["dollars"] if spent["dollars"] else None,
+    }

@@ -1,0 +1,177 @@
+"""Find the recorded episodes below a folder. Those in one folder are one system's."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from assembly_suite.errors import InputError
+from assembly_suite.recording import FORMAT, Header, read_recording
+from assembly_suite.registry import find
+from baselines.agents.ledger import EXECUTION_FAILURES, SUFFIX, Ledger
+from baselines.campaign.runs import difference
+
+Figures = dict[str, Any]
+
+UNKNOWN = "unknown"  # the ending of a recording that has no ledger
+TASK_KEYWORDS = ("domain", "difficulty", "task", "puzzle", "split", "pool_seed")
+_IDLE_KEYWORDS = ("render_mode", "observation", "pool_size")  # they change nothing for the tools
+
+
+class Wishes(NamedTuple):
+    """The options of a report on episodes."""
+
+    prices: list[str]
+    ks: list[int]
+    selector: str | None
+    over_time: bool
+
+
+class Price(NamedTuple):
+    """In dollars a million tokens."""
+
+    input: float
+    output: float
+
+
+@dataclass(frozen=True)
+class Episode:
+    path: Path
+    header: Header
+    ledger: Ledger | None
+    calls: int
+    last_call: float  # seconds
+
+    @property
+    def ending(self) -> str:
+        return self.ledger.ending if self.ledger else UNKNOWN
+
+    @property
+    def steps(self) -> int:
+        """Turns where they were seen, and calls where they were not."""
+        return self.ledger.steps if self.ledger and self.ledger.epoch else self.calls
+
+    @property
+    def seconds(self) -> float:
+        return max(self.last_call, self.ledger.seconds if self.ledger else 0)
+
+    @property
+    def conditions(self) -> dict[str, Any]:
+        passed_over = (*TASK_KEYWORDS, *_IDLE_KEYWORDS)
+        keywords = {k: v for k, v in self.header.keywords.items() if k not in passed_over}
+        return {"keywords": keywords, "player": self.ledger.conditions if self.ledger else None}
+
+    @property
+    def task(self) -> str:
+        """The same for all runs of one task, and for no other."""
+        header, options = self.header, dict(self.header.options)
+        source = {key: header.keywords.get(key) for key in ("task", "puzzle")}
+        if "level" not in options and "task" not in options:
+            source = {key: header.keywords.get(key) for key in TASK_KEYWORDS}
+            options.setdefault("instance", f"seed {header.seed}")
+        family = header.env_id.split("-")[:2] if "task" not in options else None
+        return json.dumps([family, source, options], sort_keys=True)
+
+
+def is_recording(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            return FORMAT.encode() in file.readline(200) or path.with_suffix(SUFFIX).exists()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def find_systems(folder: Path, notes: list[str]) -> dict[str, dict[str, list[Episode]]]:
+    """The episodes that count, by environment and system, in the order of their epochs."""
+    found: dict[str, dict[str, list[Episode]]] = defaultdict(lambda: defaultdict(list))
+    for path in sorted(folder.rglob("*.jsonl")):
+        if not is_recording(path):
+            notes.append(f"{path.relative_to(folder)} is not a recording, and is left out.")
+            continue
+        episode, place = _read(path), path.parent.relative_to(folder)
+        system = place.as_posix() if place.parts else folder.resolve().name
+        found[_environment(episode)][system].append(episode)
+    for systems in found.values():
+        for name, episodes in systems.items():
+            _refuse_mixtures(episodes)
+            systems[name] = _latest(episodes)
+            if replaced := len(episodes) - len(systems[name]):
+                notes.append(
+                    f"{name}: attempts that were played again: {replaced}. Only the last counts, "
+                    "also for tokens."
+                )
+    return found
+
+
+def execution(episodes: list[Episode], solved: list[bool], price: Price | None) -> Figures:
+    """How the episodes ended, and what they cost. A solved one is no failure of any kind."""
+    unsolved = [each.ending for each, good in zip(episodes, solved, strict=True) if not good]
+    failures = Counter(ending for ending in unsolved if ending in EXECUTION_FAILURES)
+    ledgers = [episode.ledger for episode in episodes if episode.ledger]
+    counts = ("retries", "malformed_calls", "idle_turns")
+    return {
+        "episodes": len(episodes),
+        "solved": sum(solved),
+        "wrong": len(unsolved) - failures.total(),
+        **{ending: failures[ending] for ending in EXECUTION_FAILURES},
+        **{key: sum(getattr(ledger, key) for ledger in ledgers) for key in counts},
+        "mean_seconds": fmean(episode.seconds for episode in episodes),
+        **spending(episodes, price),
+    }
+
+
+def spending(episodes: list[Episode], price: Price | None) -> Figures:
+    """A total is unknown if the tokens of any episode that took a step are."""
+    spent = []
+    for episode in episodes:
+        ledger = episode.ledger
+        if ledger and ledger.input_tokens is not None and ledger.output_tokens is not None:
+            spent.append((ledger.input_tokens, ledger.output_tokens))
+        elif episode.steps:
+            return {"tokens": None, "dollars": None}
+    read, written = sum(pair[0] for pair in spent), sum(pair[1] for pair in spent)
+    dollars = price and (read * price.input + written * price.output) / 1e6
+    return {"tokens": read + written if spent else None, "dollars": dollars if spent else None}
+
+
+def mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None
+
+
+def _read(path: Path) -> Episode:
+    recording = read_recording(path)
+    last_call = max((call.time for call in recording.calls), default=0)
+    return Episode(path, recording.header, Ledger.beside(path), len(recording.calls), last_call)
+
+
+def _environment(episode: Episode) -> str:
+    try:
+        environment = find(episode.header.env_id).environment
+    except InputError as error:
+        raise InputError(f"{episode.path}: {error}") from None
+    if environment == "AssemblyGrid":
+        raise InputError(f"{episode.path}: only AssemblyWorld's and CHAIN's episodes are reported.")
+    return environment
+
+
+def _refuse_mixtures(episodes: list[Episode]) -> None:
+    for other in episodes[1:]:
+        if change := difference(episodes[0].conditions, other.conditions):
+            raise InputError(
+                f"{episodes[0].path} and {other.path} differ in {change}, so they are not one "
+                "system's. Put them in separate folders."
+            )
+
+
+def _latest(episodes: list[Episode]) -> list[Episode]:
+    def epoch(episode: Episode) -> int:
+        return (episode.ledger and episode.ledger.epoch) or 0
+
+    runs = {(each.task, epoch(each) or each.path): each for each in episodes}
+    return sorted(runs.values(), key=epoch)

@@ -1,0 +1,164 @@
+"""Expected values are worked out by hand, or by counting out every case."""
+
+import itertools
+import json
+from pathlib import Path
+from statistics import fmean
+
+import pytest
+from pytest import approx
+
+from baselines.agents.play import Request
+from baselines.report.chain_metrics import pass_at_k
+from tests.agents.helpers import (
+    LOCK,
+    SLABS,
+    STACKING,
+    WORLD,
+    assembling,
+    figures,
+    open_play,
+    recordings,
+    solution,
+)
+from tests.world.shapes import BRACKET, write_parts
+
+
+def play_puzzle(level, epoch, wasted, ending="solved", folder="all/model"):
+    """An episode of 1,000 tokens in and 100 out."""
+    env_id = "CHAIN-Interlock-easy-v1" if level == LOCK else STACKING
+    play = open_play(folder, env_id, level, epoch=epoch)
+    play.start()
+    play.spend(1000, 100)
+    for _ in range(wasted):
+        play.step([])
+    for call in solution(level) if ending == "solved" else ():
+        play.step([Request(*call)])
+    play.end(ending)
+
+
+@pytest.mark.parametrize("runs", range(1, 7))
+def test_pass_at_k_is_the_share_of_subsets_with_a_success(runs):
+    for successes, k in itertools.product(range(runs + 1), range(1, runs + 1)):
+        subsets = itertools.combinations([run < successes for run in range(runs)], k)
+        assert pass_at_k(runs, successes, k) == approx(fmean(map(any, subsets)))
+
+
+def test_chain(assembly):
+    play_puzzle(SLABS, 3, 3)  # 5 steps where 2 would do
+    play_puzzle(SLABS, 1, 1, "finished")
+    play_puzzle(SLABS, 2, 0)
+    play_puzzle(LOCK, 1, 0, "timeout")
+    play_puzzle(LOCK, 2, 2, "failed")
+    play_puzzle(LOCK, 3, 0)
+    Path("choosing.py").write_text("def last(recordings):\n    return len(recordings) - 1\n")
+    options = "--price model=2,10 --price 50,50 --selector choosing:last"
+    system = figures(assembly, f"all {options}", "CHAIN")["systems"]["model"]
+    groups = system["groups"]
+    assert list(groups) == ["all", "Stacking", "Stacking easy", "Interlock", "Interlock easy"]
+    assert [group["pass_at_1"] for group in groups.values()] == approx(
+        [1 / 2, 2 / 3, 2 / 3, 1 / 3, 1 / 3]
+    )
+    everything = groups["all"]
+    assert everything["at_k"]["2"] == approx({"pass": (1 + 2 / 3) / 2, "avg": 1 / 4, "best": 1 / 2})
+    assert everything["at_k"]["3"] == approx({"pass": 1, "avg": 1 / 2, "best": 1})
+    assert everything["avg_steps"] == approx((5 + 2 + len(solution(LOCK))) / 3)
+    assert everything["distance_to_optimal"] == approx(3 / 3)
+    assert everything["normalised_distance"] == approx(3 / 2 / 3)
+    assert everything["solved_per_million_tokens"] == approx(3 / 0.0066)
+    assert everything["solved_per_dollar"] == approx(3 / (6 * (0.002 + 0.001)))
+    endings = [system["execution"][key] for key in ("solved", "wrong", "timeout", "failed")]
+    assert endings == [3, 1, 1, 1]
+    assert "2 of the benchmark's 109" in Path("figures/report.md").read_text()
+
+
+def test_levels_weigh_the_same_whatever_their_runs(assembly):
+    for epoch in (1, 2, 3):
+        play_puzzle(SLABS, epoch, 0)
+    play_puzzle(LOCK, 1, 0, "finished")
+    everything = figures(assembly, "all --k 2", "CHAIN")["systems"]["model"]["groups"]["all"]
+    assert (everything["pass_at_1"], everything["at_k"]) == (0.5, {})
+    assert "too few runs for k = 2" in Path("figures/report.md").read_text()
+
+
+def test_recordings_of_assembly_run_are_reported(assembly):
+    assembly(f"run {STACKING} --policy solver --instances 0:2 --recordings all")
+    everything = figures(assembly, "all", "CHAIN")["systems"]["solver"]["groups"]["all"]
+    assert [everything[key] for key in ("levels", "pass_at_1", "distance_to_optimal")] == [2, 1, 0]
+
+
+def play_object(folder, path, calls, claim, epoch=1):
+    """A call every 100 seconds, in an episode of 1,000."""
+    play = open_play(folder, WORLD, "test", path, epoch, keywords={"observation": "state"})
+    play.step([Request(*call) for call in calls])
+    play.finish({"status": claim})
+    play.ledger.model_copy(update={"seconds": 1000}).save_beside(play.path)
+    header, *entries = map(json.loads, play.path.read_text().splitlines())
+    entries = [entry | {"time": 100 * k - 1} for k, entry in enumerate(entries, start=1)]
+    play.path.write_text("".join(json.dumps(line) + "\n" for line in [header, *entries]))
+
+
+def test_world(assembly, bracket):
+    first, second, camera = assembling(bracket)
+    astray = "translate_objects", {"ids": ["part-0002"], "delta": [500, 0, 0]}
+    play_object("all/good", bracket, [astray, camera, ("fly", {}), second, first], "completed")
+    play_object("all/half", bracket, [first, second], "completed")
+    play_object("all/half", bracket, [astray], "completed", epoch=2)
+    report = figures(assembly, "all --over-time", "AssemblyWorld")
+    good, half = report["systems"]["good"], report["systems"]["half"]
+
+    assert (good["overall"]["sr"]["mean"], half["overall"]["sr"]["mean"]) == (1, 0.5)
+    assert good["blocks"]["custom"]["scd"]["mean"] == approx(0, abs=1e-9)
+    assert good["calls"] == {"inspecting": 1, "editing": 3, "refused": 1}
+    moments = ("10%", "30%", "50%", "100%", "2 min", "10 min")
+    assert [good["over_time"][moment]["sr"] for moment in moments] == [0, 0, 1, 1, 0, 1]
+    assert half["failure_classes"] == {"Correct": 2, "Never moved": 1, "Far displaced": 1}
+    assert [(name, row["sr"]) for name, row in half["by_claim"].items()] == [("completed", 0.5)]
+    assert [(name, row["pa"]) for name, row in half["by_part_count"].items()] == [("1-2", 0.5)]
+    assert (half["execution"]["solved"], half["execution"]["wrong"]) == (1, 1)
+    # One pair's sign can be flipped, and its size stays: nothing can be concluded.
+    assert [(c["difference"]["mean"], c["p_value"]) for c in report["comparisons"]] == [
+        (0.5, 1)
+    ] * 2
+
+
+def test_thresholds_and_an_incomplete_comparison(assembly, bracket, tmp_path):
+    other = write_parts(tmp_path / "other", BRACKET)
+    nudge = "translate_objects", {"ids": ["part-0002"], "delta": [0.25, 0, 0]}
+    play_object("all/near", bracket, [*assembling(bracket), nudge], "partial")
+    play_object("all/other", other, assembling(other), "completed")
+    report = figures(assembly, "all", "AssemblyWorld")
+    near = report["systems"]["near"]
+    errors = [part["chamfer"] for part in near["episodes"][0]["parts"]]
+    assert 0.001 < max(errors) < 0.1
+    assert [near["by_threshold"][limit]["sr"] for limit in ("0.001", "0.1")] == [0, 1]
+    assert near["by_threshold"]["0.01"]["pa"] == near["episodes"][0]["PA"]
+    assert report["comparisons"] is None
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--price 3", "IN,OUT"),
+        ("--price modle=1,2", "Did you mean 'model'"),
+        ("--k 1 --selector builtins:len", "an index from 0 to 0, not 1"),
+    ],
+)
+def test_mistakes(assembly, options, words):
+    play_puzzle(SLABS, 1, 0)
+    status, _, errors = assembly(f"report all {options}")
+    assert status == 2 and words in errors and not Path("all/report").exists()
+
+
+def test_a_ledger_cannot_make_an_episode_solved(assembly):
+    play_puzzle(SLABS, 1, 0)
+    (path,) = recordings("all/model")
+    path.write_text("".join(path.read_text().splitlines(keepends=True)[:-1]))
+    assert figures(assembly, "all", "CHAIN")["systems"]["model"]["execution"]["solved"] == 0
+
+
+def test_other_rules_do_not_share_a_folder(assembly):
+    play_puzzle(SLABS, 1, 0)
+    open_play("all/model", epoch=2, keywords={"stable": True}).start()
+    status, _, errors = assembly("report all")
+    assert status == 2 and "keywords.stable" in errors

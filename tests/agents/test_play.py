@@ -1,0 +1,118 @@
+import json
+
+import pytest
+
+from assembly_suite.errors import InputError
+from assembly_suite.recording import read_recording, replay
+from baselines.agents import play as playing
+from baselines.agents.play import NO_CALL, Request
+from baselines.agents.text_actions import read_actions, read_closing
+from baselines.suites import for_models, name_of
+from tests.agents.helpers import LOCK, WORLD, ledgers, open_play, slab, solution
+
+
+def test_nothing_is_written_before_the_start(tmp_path):
+    open_play(tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_turn_is_one_step_however_many_calls_it_has(tmp_path):
+    play = open_play(tmp_path, max_steps=2)
+    play.step([], "Let me think.")
+    answers = play.step([Request("state", {}), *(Request(*slab(k, k + 1)) for k in (0, 1, 1))])
+    assert [answer.is_error for answer in answers] == [False, False, False, True]
+    (ledger,) = ledgers(tmp_path)
+    assert (ledger.ending, ledger.steps, ledger.idle_turns) == ("solved", 2, 1)
+    recording = read_recording(play.path)
+    assert [call.name for call in recording.calls] == [NO_CALL, "state", "place", "place"]
+    assert recording.calls[0].text == "Let me think."
+    assert replay(recording).unwrapped.metrics()["solved"]
+
+
+@pytest.mark.parametrize("ending", ["out_of_steps", "out_of_tokens", "timeout", "finished"])
+def test_nothing_moves_after_the_end(tmp_path, monkeypatch, ending):
+    play = open_play(tmp_path, max_steps=1 if ending == "out_of_steps" else 9, minutes=1)
+    play.step([Request(*slab(0, 1))])
+    play.spend(1_000_000, int(ending == "out_of_tokens"))
+    if ending == "timeout":
+        later = playing.time.monotonic() + 61
+        monkeypatch.setattr(playing.time, "monotonic", lambda: later)
+    if ending == "finished":
+        play.step([Request("finish", {})])
+    assert play.step([Request(*slab(1, 2))])[0].is_error
+    assert ledgers(tmp_path)[0].ending == ending
+    assert len(read_recording(play.path).calls) == 1
+
+
+def test_shapes_never_come_as_text(tmp_path):
+    play = open_play(tmp_path)
+    answers = play.step([Request("get_piece_info", {"piece_id": "0"}), Request("state", {})])
+    assert answers[0].is_error and "There is no tool" in answers[0].text
+    assert answers[1].text == "success: The state of the box."
+    assert "voxels" not in play.path.read_text()
+    assert "get_piece_info" not in json.dumps(play.guide.tools)
+    assert replay(read_recording(play.path)).unwrapped.metrics()["refused"] == 1
+
+
+def test_the_situation_follows_the_box(tmp_path):
+    play = open_play(tmp_path)
+    play.step([Request(*slab(1, 1)), Request(*slab(0, 1))])
+    assert play.guide.situation().startswith('In the box (1): "1" with centroid [1.5, 1.5, 1.0]')
+    play.step([Request("pickup", {"piece_id": "1"})])
+    assert play.guide.situation() == 'In the box (0): none.\nLoose (2): "0", "1".'
+
+
+def test_a_lock_is_described_for_free_and_its_budget_is_stated_once(tmp_path):
+    play = open_play(tmp_path, "CHAIN-Interlock-easy-v1", LOCK)
+    assert play.guide.situation().startswith("Piece 0: position [")
+    assert play.task("").count("steps") == 1 and "You have 30 steps" in play.task("")
+    play.step([Request(*call) for call in solution(LOCK)])
+    assert ledgers(tmp_path)[0].ending == "solved"
+
+
+def test_huge_turns_and_arguments_are_refused(tmp_path):
+    play = open_play(tmp_path)
+    answers = play.step([Request("place", {"cells": [0] * 10**5})] + [Request("state", {})] * 200)
+    assert "over the limit" in answers[0].text
+    assert sum(not answer.is_error for answer in answers) == 99
+    assert replay(read_recording(play.path)).unwrapped.metrics()["steps"] == 100
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        '{"tool": "pickup", "piece_id": "2"}',
+        "{'name': 'pickup', 'args': {'piece_id': '2'}}",
+        '```json\n{"function": "pickup", "parameters": {"piece_id": "2"}}\n```',
+        '{"action": "pickup", "arguments": {"piece_id": "2"}}',
+    ],
+)
+def test_forms_of_a_text_action(body):
+    text = f"I write <action> tags.\n<action>{body}</action>"
+    assert read_actions(text) == [Request("pickup", {"piece_id": "2"})]
+
+
+@pytest.mark.parametrize("body", ["", "pickup 2", "[1]", '{"tool": 3}', "[" * 9999, "{[]: 1}"])
+def test_an_unreadable_action_is_a_fault(body):
+    assert "cannot be read" in read_actions(f"<action>{body}</action>")[0].fault
+
+
+def test_a_groups_name_is_not_the_tools():
+    (request,) = read_actions('<action>{"name": "legs", "tool": "group_objects"}</action>')
+    assert request == Request("group_objects", {"name": "legs"})
+
+
+def test_the_closing_object_is_the_last_outer_one():
+    text = '{"status": "unable"} {oops} {"status": "partial", "legs": {"status": "ok"}} {}'
+    assert read_closing(text)["status"] == "partial"
+    assert read_closing("Done {") is None
+
+
+def test_suites_and_names():
+    chain, world = (for_models(name, "test", suite=True) for name in ("CHAIN", "AssemblyWorld"))
+    pools = [for_models("CHAIN-Stacking-hard-v1", span)[0] for span in ("validation", "0:1")]
+    assert (len(chain), len(world)) == (109, 100)
+    assert len({name_of(instance) for instance in chain + world + pools}) == 211
+    assert for_models("CHAIN", LOCK, suite=True)[0].env_id == "CHAIN-Interlock-easy-v1"
+    with pytest.raises(InputError, match="can only list names"):
+        for_models(WORLD, "0:2", suite=True)
