@@ -17,7 +17,10 @@ COMMANDS = {
     "train": "baselines.commands.train:train",
     "campaign": "baselines.commands.campaign:campaign",
     "report": "baselines.commands.report:report",
+    "view": "baselines.commands.view:view",
     "check": "baselines.commands.check:check",
+    "serve": "baselines.commands.serve:serve",
+    "agent": "baselines.commands.agent:agent",
     "world": "assemblyworld.commands:app",
     "chain": "chain_env.commands:app",
 }

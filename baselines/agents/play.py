@@ -117,7 +117,8 @@ class Play:
 
     def save(self) -> None:
         if not self.is_over:
-            self.ledger = self.ledger.model_copy(update={"seconds": self._seconds()})
+            seconds = min(self._seconds(), 60 * (self.minutes or math.inf))
+            self.ledger = self.ledger.model_copy(update={"seconds": seconds})
         self.ledger.save_beside(self.path)
 
     def _seconds(self) -> float:
@@ -161,6 +162,8 @@ class Play:
 
 
 def _open(instance: Instance, settings: Settings) -> Env:
+    if taken := sorted(settings.keywords.keys() & {"domain", "difficulty", "task", "puzzle"}):
+        raise InputError(f"--keyword: {taken[0]} is chosen by the id, or by --task or --puzzle.")
     keywords = instance.keywords | settings.keywords
     if instance.env_id.startswith("CHAIN"):
         steps = {"max_steps": settings.max_steps} if settings.max_steps else {}

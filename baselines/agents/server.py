@@ -48,7 +48,7 @@ class Desk:
         return self._with_outlook(play.step([Request(name, arguments or {})])[0])
 
     def _with_outlook(self, answer: Answer) -> Answer:
-        lines = answer.text, self._puzzle and self._puzzle.situation(), self._play.outlook()
+        lines = answer.text, self._puzzle.situation() if self._puzzle else "", self._play.outlook()
         return answer._replace(text="\n".join(filter(None, lines)))
 
 
@@ -76,8 +76,8 @@ def serve_on_stdio(play: Play) -> None:
     server = build_server(play)
 
     async def run() -> None:
-        async with stdio_server() as streams:
-            await server.run(*streams, server.create_initialization_options())
+        async with stdio_server() as (reading, writing):
+            await server.run(reading, writing, server.create_initialization_options())
 
     anyio.run(run)
     if play.path.exists():

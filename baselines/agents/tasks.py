@@ -12,6 +12,7 @@ from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
 
+from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording, replay
 from assembly_suite.tools import ToolDoor
 from baselines.agents.conversation import Conversation
@@ -34,6 +35,8 @@ def assembly(
     **settings: Any,
 ) -> Task:
     """Play AssemblyWorld or CHAIN. The other arguments are the fields of `Settings`."""
+    if not isinstance(instances, str | list):  # Inspect reads 1:30 as YAML does: as ninety
+        raise InputError(f"instances must be text, not {instances}. Write -T instances=\"'1:30'\".")
     names = instances if isinstance(instances, str) else ",".join(instances)
     chosen = for_models(env_id, names, Path(file) if file else None, suite)
     return build_task(chosen, Settings.parse(settings, "-T"), Path(out) if out else None)

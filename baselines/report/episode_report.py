@@ -93,7 +93,7 @@ def _add_world(report: Report, systems: Systems, prices: dict[str, Price], wishe
 def _caveats(name: str, episodes: list[Episode], figures: Figures) -> Iterator[str]:
     attempted, expected = figures["benchmark"]["attempted"], figures["benchmark"]["expected"]
     if 0 < attempted < expected:
-        yield f"{name}: has {attempted} of the benchmark's {expected} tasks, and no more."
+        yield f"{name}: has played only {attempted} of the benchmark's {expected} tasks."
     if episodes[0].ending == UNKNOWN:
         yield f"{name}: has no ledgers, so each call is a step, and each miss a wrong answer."
 

@@ -21,7 +21,7 @@ _MANY_PARTS = "over 20"
 def world_figures(runs: list[Run], price: Price | None) -> Figures:
     results, benchmark = _results(runs), shared_benchmark([run.attempt for run in runs])
     expected = sum(len(block.samples) for block in benchmark)
-    overall = summarise(benchmark, results).overall if benchmark else None
+    overall = summarise(benchmark, results).overall if expected > 1 else None
     classes = Counter(part["failure_class"] for run in runs for part in run.row.get("parts", ()))
     claims = (*get_args(Claim), NO_CLAIM)
     return {

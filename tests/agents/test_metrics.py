@@ -2,14 +2,21 @@
 
 import itertools
 import json
+from collections import Counter
 from pathlib import Path
 from statistics import fmean
+from types import SimpleNamespace
 
 import pytest
 from pytest import approx
 
+from assemblyworld.files.catalogue import Attempt
+from assemblyworld.objects.built_in import BLOCKS
 from baselines.agents.play import Request
 from baselines.report.chain_metrics import pass_at_k
+from baselines.report.episodes import Episode
+from baselines.report.world_metrics import comparisons, world_figures
+from baselines.report.world_runs import Run
 from tests.agents.helpers import (
     LOCK,
     SLABS,
@@ -107,7 +114,7 @@ def test_world(assembly, bracket):
     report = figures(assembly, "all --over-time", "AssemblyWorld")
     good, half = report["systems"]["good"], report["systems"]["half"]
 
-    assert (good["overall"]["sr"]["mean"], half["overall"]["sr"]["mean"]) == (1, 0.5)
+    assert [each["blocks"]["custom"]["sr"]["mean"] for each in (good, half)] == [1, 0.5]
     assert good["blocks"]["custom"]["scd"]["mean"] == approx(0, abs=1e-9)
     assert good["calls"] == {"inspecting": 1, "editing": 3, "refused": 1}
     moments = ("10%", "30%", "50%", "100%", "2 min", "10 min")
@@ -120,6 +127,33 @@ def test_world(assembly, bracket):
     assert [(c["difference"]["mean"], c["p_value"]) for c in report["comparisons"]] == [
         (0.5, 1)
     ] * 2
+
+
+def made_up_runs(is_solved):
+    """A run at each of the 100 built-in tasks, with a score that no replay has to find."""
+    header, task = SimpleNamespace(), SimpleNamespace(episode_id="", scored=[0, 1])
+    for block in BLOCKS:
+        for sample in block.samples:
+            score = int(is_solved(block.name, int(sample)))
+            row = {"PA": score, "SR": score, "SRa": score, "SCD": 1 - score}
+            attempt = Attempt(Path(), BLOCKS, block.name, sample, task)
+            yield Run(Episode(Path(), header, None, 0, 0), attempt, row, Counter(), {})
+
+
+def test_the_overall_score_weighs_sources_and_needs_every_task():
+    some = list(made_up_runs(lambda block, n: block.endswith("image") or n == 1))
+    report = world_figures(some, None)
+    assert report["overall"]["sr"]["mean"] == approx(1 / 8 + 7 / 8 / 20)
+    # Of 20 draws at one in 20, none succeeds 36% of the time, and over three 1.6% of the time.
+    one_in_twenty = report["blocks"]["builtin-fracture-none"]["sr"]
+    assert one_in_twenty == approx({"mean": 0.05, "low": 0, "high": 0.15})
+    assert world_figures(some[1:], None)["overall"] is None
+
+    firsts = list(made_up_runs(lambda block, n: n == 1))
+    paired = comparisons({"a": firsts, "b": list(made_up_runs(lambda block, n: False))})[0]
+    # Four equal differences all keep, or all change, their signs in 2 of 16 ways.
+    assert paired["difference"]["mean"] == approx(0.05)
+    assert (paired["p_value"], paired["holm_p_value"]) == approx((1 / 8, 1 / 4), rel=0.05)
 
 
 def test_thresholds_and_an_incomplete_comparison(assembly, bracket, tmp_path):

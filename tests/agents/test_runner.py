@@ -35,7 +35,7 @@ AGENT += " --keyword image_size=[64,64]"
 
 @pytest.fixture
 def endpoint(monkeypatch):
-    pytest.importorskip("openai")
+    pytest.importorskip("openai.resources.chat")  # or the first request may time out importing it
     with local_endpoint() as server:
         monkeypatch.setenv("LOCAL_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
         monkeypatch.setenv("LOCAL_API_KEY", KEY)

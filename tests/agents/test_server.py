@@ -22,6 +22,7 @@ from tests.agents.helpers import (
     slab,
     solution,
 )
+from tests.processes import run_python
 
 mcp = pytest.importorskip("mcp")
 
@@ -134,6 +135,7 @@ def test_a_client_that_only_lists_the_tools_leaves_no_episode(tmp_path):
         (f"{STACKING} --minutes nan", "minutes"),
         (f"{STACKING} --keyword stable", "KEY=VALUE"),
         (f"{STACKING} --keyword stabel=true", "stabel"),
+        (f"{STACKING} --keyword difficulty=hard", "chosen by the id"),
         (f"{STACKING} --out taken", "not a folder"),
     ],
 )
@@ -141,6 +143,11 @@ def test_mistakes(assembly, tmp_path, arguments, words):
     (tmp_path / "taken").touch()
     status, output, errors = assembly(f"serve {arguments}")
     assert (status, output) == (2, "") and words in errors
+
+
+def test_the_commands_load_without_importing_the_extra():
+    check = "assert not {'mcp', 'inspect_ai'} & sys.modules.keys()"
+    run_python("-c", f"import sys, baselines.commands.agent, baselines.commands.report; {check}")
 
 
 @pytest.mark.parametrize("line", [f"serve {STACKING}", f"agent {STACKING} --model a/b"])
