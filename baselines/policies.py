@@ -59,7 +59,7 @@ def find_policy(
     if isinstance(policy, str | os.PathLike) and os.path.exists(policy):  # noqa: PTH110 (never raises)
         return _from_file(str(policy), Path(policy), mode)
     if isinstance(policy, str) and ":" in policy:
-        return _from_function(policy, _import_function(policy))
+        return _from_function(policy, import_function(policy))
     raise InputError(
         f"Unknown policy {policy!r}. {suggest(policy, BUILT_IN)} "
         "Name your own as module:function, or by its run's folder."
@@ -117,7 +117,7 @@ def _from_function(name: str, function: PolicyFunction) -> Policy:
     return Policy(name, lambda batch, _: partial(act, batch), 1, "global", "global")
 
 
-def _import_function(target: str) -> PolicyFunction:
+def import_function(target: str) -> PolicyFunction:
     module_name, _, attribute = target.partition(":")
     if not all(part.isidentifier() for part in (*module_name.split("."), *attribute.split("."))):
         raise InputError(f"{target!r} is not module:function. For my/rule.py write my.rule:act.")

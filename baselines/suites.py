@@ -39,7 +39,9 @@ def select(entry: Registration, instances: str, own: Path | None = None) -> list
         span = parse_span(instances)
         size = require_integer("The end of --instances", span.stop, 1, MAX_POOL_SIZE)
         return _from_pool(entry, span, pool_size=max(size, DEFAULT_POOL_SIZE))
-    tasks = _chain_levels(entry, own) if entry.environment == "CHAIN" else _world_tasks(entry, own)
+    # A recording makes paths absolute, which would spoil a name such as hub:official.
+    source: Any = own and (str(own) if str(own).startswith("hub:") else own.expanduser().absolute())
+    tasks = (_chain_levels if entry.environment == "CHAIN" else _world_tasks)(entry, source)
     if instances == "test":
         return tasks
     span = range(0) if instances == "validation" else parse_span(instances)
@@ -88,12 +90,10 @@ def for_models(
     is_numbered = instances == "validation" or re.fullmatch(r"-?\d*:?-?\d*", instances)
     if suite and is_numbered:
         raise InputError("--suite is the benchmark, so --instances can only list names from it.")
-    # A recording makes paths absolute, which would spoil a name such as hub:official.
-    source: Any = own and (str(own) if str(own).startswith("hub:") else own.expanduser().absolute())
     if is_numbered:
-        return select(find(env_id), instances, source)
+        return select(find(env_id), instances, own)
     entries = _suite(environment, own) if suite else [find(env_id)]
-    tasks = {str(each.label): each for entry in entries for each in select(entry, "test", source)}
+    tasks = {str(each.label): each for entry in entries for each in select(entry, "test", own)}
     names = tasks if instances == "test" else dict.fromkeys(map(str.strip, instances.split(",")))
     return [tasks[require_choice("instance", name, tasks)] for name in names]
 

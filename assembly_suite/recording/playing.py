@@ -137,7 +137,7 @@ def _as_reply(outcome: Outcome) -> Reply:
 
 
 def _has_tools(env: Env) -> bool:
-    return hasattr(env.unwrapped, "tools")
+    return hasattr(type(env.unwrapped), "tools")  # asking the instance would build every schema
 
 
 def _require_bare_grid(env: Env) -> None:

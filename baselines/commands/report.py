@@ -89,8 +89,10 @@ def _report_training(folder: Path, out: Path | None, overwrite: bool) -> None:
     comparison = compare(grid, references)
     tables, notes = build_tables(grid, references, comparison), list(caveats(grid, comparison))
     picture = as_png(draw_curves(grid, references))
+    page = as_markdown("Training results", headline(grid), tables, notes)
+    page += f"\n## Learning curves\n\n![Deliveries during training]({PICTURE})\n"
 
-    _write(out / PAGE, as_markdown(headline(grid), tables, notes, PICTURE).encode(), overwrite)
+    _write(out / PAGE, page.encode(), overwrite)
     _write(out / PICTURE, picture, overwrite)
     write_json(out / FIGURES, report_document(grid, references, comparison, notes), overwrite)
     write_json(out / MARL_EVAL, marl_eval_document(grid), overwrite)

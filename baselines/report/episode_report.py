@@ -10,11 +10,11 @@ from assembly_suite import __version__
 from assembly_suite.errors import InputError, require_choice
 from baselines.campaign.plan import counted
 from baselines.commands.running import with_progress
-from baselines.policies import _import_function
+from baselines.policies import import_function
 from baselines.report import chain_metrics, world_metrics, world_runs
 from baselines.report.episode_tables import chain_tables, world_tables
 from baselines.report.episodes import UNKNOWN, Episode, Figures, Price, Wishes, find_systems
-from baselines.report.rendering import _escape, _for_markdown
+from baselines.report.rendering import as_markdown
 from baselines.report.tables import Table
 
 Systems = dict[str, list[Episode]]
@@ -31,11 +31,7 @@ class Report:
     tables: list[Table] = field(default_factory=list)
 
     def as_markdown(self) -> str:
-        blocks = ["# Episodes", _escape(self.headline)]
-        blocks += [f"**Note.** {_escape(note)}" for note in self.notes]
-        for table in self.tables:
-            blocks += [f"## {_escape(table.title)}", _escape(table.caption), _for_markdown(table)]
-        return "\n\n".join(blocks) + "\n"
+        return as_markdown("Episodes", self.headline, self.tables, self.notes)
 
 
 def build_report(folder: Path, wishes: Wishes) -> Report:
@@ -57,7 +53,7 @@ def build_report(folder: Path, wishes: Wishes) -> Report:
 
 def _add_chain(report: Report, systems: Systems, prices: dict[str, Price], wishes: Wishes) -> None:
     selector = (
-        cast(chain_metrics.Selector, _import_function(wishes.selector)) if wishes.selector else None
+        cast(chain_metrics.Selector, import_function(wishes.selector)) if wishes.selector else None
     )
     figures = {}
     for name, episodes in systems.items():

@@ -30,12 +30,11 @@ def print_report(headline: str, tables: list[Table], notes: list[str]) -> None:
         console.print(_text(f"Note: {note}"))
 
 
-def as_markdown(headline: str, tables: list[Table], notes: list[str], picture: str) -> str:
-    blocks = ["# Training results", _escape(headline)]
+def as_markdown(title: str, headline: str, tables: list[Table], notes: list[str]) -> str:
+    blocks = [f"# {title}", _escape(headline)]
     blocks += [f"**Note.** {_escape(note)}" for note in notes]
     for table in tables:
         blocks += [f"## {_escape(table.title)}", _escape(table.caption), _for_markdown(table)]
-    blocks += ["## Learning curves", f"![Deliveries during training]({picture})"]
     return "\n\n".join(blocks) + "\n"
 
 
