@@ -78,7 +78,7 @@ def measure(env_id: str, pool_size: int, cartpole: Run, repeats: int) -> dict[st
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=11)
     parser.add_argument("--pool-size", type=int, default=30)
     parser.add_argument("--json", type=Path, help="also write the figures here")
     arguments = parser.parse_args()

@@ -1,6 +1,6 @@
 """Train Stable-Baselines3's PPO on easy objects, and score it officially on objects it never saw.
 
-It reads the privileged state, and takes about five CPU minutes. It needs stable-baselines3.
+It reads the privileged state, and takes about seven CPU minutes. It needs stable-baselines3.
 """
 
 import argparse
