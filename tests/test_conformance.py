@@ -212,7 +212,9 @@ def test_worker_processes_play_the_same_episodes(context):
         workers.close()
 
 
-@pytest.mark.parametrize("package", ["assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines"])
+@pytest.mark.parametrize(
+    "package", ["assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines"]
+)
 def test_importing_any_package_registers_every_id(package):
     program = f"import {package}, gymnasium; print(*gymnasium.registry)"
     assert set(environment_ids()) <= set(run_python("-c", program).stdout.split())

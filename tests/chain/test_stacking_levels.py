@@ -24,7 +24,11 @@ from chain_env.stacking.samplers import has_slab
 from tests.chain.helpers import cells, custom, recorded
 from tests.recordings import needs_recordings
 
-POOL_DIGESTS = {"easy": "150a4d90a05147da", "medium": "f99ce6010f6ed580", "hard": "492188317ff364c9"}
+POOL_DIGESTS = {
+    "easy": "150a4d90a05147da",
+    "medium": "f99ce6010f6ed580",
+    "hard": "492188317ff364c9",
+}
 
 
 def play_reference(env):
