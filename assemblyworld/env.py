@@ -22,12 +22,15 @@ from assemblyworld.scene import Scene
 from assemblyworld.scene.arguments import TOOLBOX
 from assemblyworld.scene.drawing import Pixels, Size, Style, draw
 from assemblyworld.scene.instructions import instructions
+from assemblyworld.scene.memo import per_task
 from assemblyworld.scoring import Score, score_task
 from assemblyworld.task import Task
 
 USUAL_MAX_PARTS = 20
 STEPS_PER_PART = 10
 RENDER_SIZE = (384, 512)
+
+_vary_once = per_task(vary)  # a distractor costs a whole object
 
 
 class WorldEnv(gymnasium.Env[Any, Any]):
@@ -167,7 +170,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
 
     def _fitting(self, task: Task) -> Task:
         if self._variant is not None:
-            task = vary(task, self._variant, self._variant_seed)
+            task = _vary_once(task, self._variant, self._variant_seed)
         if len(task.parts) > self._observer.max_parts:
             raise InputError(
                 f"{task.name} has {len(task.parts)} parts, and there is room for "
