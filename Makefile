@@ -21,7 +21,7 @@ bench: .venv/has-bench
 	$(BIN)/python benchmarks/grid_speed.py --json benchmarks/grid_speed.json
 	$(BIN)/python benchmarks/training_speed.py --json benchmarks/training_speed.json
 	$(BIN)/python benchmarks/chain_speed.py --json benchmarks/chain_speed.json
-	$(BIN)/python benchmarks/world_speed.py --json benchmarks/world_speed.json
+	$(BIN)/python benchmarks/world_speed.py --repeats 11 --json benchmarks/world_speed.json
 	$(BIN)/python benchmarks/mcp_speed.py --json benchmarks/mcp_speed.json
 
 $(BIN)/python:

@@ -74,6 +74,7 @@ def instructions(puzzle: Puzzle, rules_in_force: Rules) -> str:
         "z = 1 is the floor.",
         f"The pieces have these numbers of cells: {volumes}.",
         "The picture shows the box from two opposite corners, and below that each piece by its id.",
+        "A piece that appears twice beside its id is seen from above and from below.",
         "Pieces may be turned but not mirrored. Each must touch the floor, or another by a face.",
     ]
     if rules_in_force.stable:
