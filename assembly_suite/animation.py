@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from assembly_suite.errors import InputError
 from assembly_suite.writing import atomic_file
 
 MAX_PIXELS = 500_000_000  # over all frames, at a byte each
@@ -32,6 +33,11 @@ class Animation:
             first.save(
                 file, "GIF", save_all=True, append_images=rest, duration=self._milliseconds, loop=0
             )
+
+
+def require_gif(path: Path) -> None:
+    if path.suffix.lower() != ".gif":
+        raise InputError(f"--video: {path} must end in .gif.")
 
 
 def save_frames(

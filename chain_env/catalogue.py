@@ -9,19 +9,13 @@ from assembly_suite.reading import read_document
 from assembly_suite.registry import find
 from chain_env.interlock import levels as locks
 from chain_env.interlock.lock import Lock
-from chain_env.interlock.manifest import load_lock
+from chain_env.interlock.manifest import LockFile, load_lock
 from chain_env.stacking import levels as stacks
 from chain_env.stacking.capacity import Capacity, require_fit
 from chain_env.stacking.manifest import Manifest, load_puzzle
 from chain_env.stacking.puzzle import Puzzle, box_name
 
-_STACKING_KEYS = Manifest.model_fields.keys() - {
-    "format",
-    "version",
-    "name",
-    "difficulty",
-    "pieces",
-}
+_STACKING_KEYS = Manifest.model_fields.keys() - LockFile.model_fields.keys()
 
 
 def levels(env_id: str | None = None) -> dict[str, str]:

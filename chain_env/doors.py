@@ -75,6 +75,12 @@ def require_flag(what: str, value: object) -> bool:
     return bool(value)
 
 
+def require_padding(name: str, sizes: Mapping[str, tuple[object, object]]) -> None:
+    """`sizes` gives, by keyword, its value and the least value that is no smaller and will do."""
+    if raises := [f"{key}={enough}" for key, (given, enough) in sizes.items() if enough != given]:
+        raise InputError(f"{name} does not fit the spaces. Pass {', '.join(raises)} to make.")
+
+
 def refuse_puzzle(difficulty: str | None, puzzle: object) -> None:
     if difficulty is not None and puzzle is not None:
         raise InputError("puzzle= is for the Custom ids only.")

@@ -56,6 +56,12 @@ def at_origin(cells: Sequence[Sequence[int]]) -> Piece:
     return tuple(sorted(shifted(cells, [-least for least in corner(cells)])))
 
 
+def together_at_origin(pieces: Sequence[Piece]) -> tuple[Piece, ...]:
+    """The pieces, shifted as one so that their common corner is at the origin."""
+    offset = [-least for least in corner(map(corner, pieces))]
+    return tuple(shifted(piece, offset) for piece in pieces)
+
+
 @functools.lru_cache(_SHAPES_KEPT)
 def orientations(piece: Piece) -> tuple[Piece, ...]:
     """The distinct rotations of a piece, each at the origin. It is never mirrored."""

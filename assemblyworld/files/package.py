@@ -1,6 +1,6 @@
 """Read a benchmark package: the official one, or one that `assembly world import` wrote."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from assembly_suite.errors import InputError, require_choice, suggest
 from assemblyworld.assembly import Part
+from assemblyworld.blocks import TasksByBlock
 from assemblyworld.files.access import (
     Foreign,
     about,
@@ -110,7 +111,7 @@ def config_digest(identity: Mapping[str, Any]) -> str:
     return sha256(compact_json(identity))[:12]
 
 
-class Package(Mapping[str, Task]):
+class Package(TasksByBlock[Block]):
     """Tasks by "block/sample". Each is read and verified when it is first asked for."""
 
     def __init__(self, folder: Path) -> None:
@@ -123,15 +124,6 @@ class Package(Mapping[str, Task]):
         self._tasks: dict[str, Task] = {}
         if not self._places or len(self._places) != sum(len(b.samples) for b in self.blocks):
             raise InputError(f"{folder / INDEX}: must list at least one task, and each only once.")
-
-    def __len__(self) -> int:
-        return len(self._places)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._places
 
     def __getitem__(self, name: str) -> Task:
         if name not in self._places:

@@ -4,7 +4,6 @@ import functools
 import hashlib
 import io
 import json
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from assembly_suite.errors import InputError
+from assemblyworld.blocks import TasksByBlock
 from assemblyworld.objects.storing import unpack
 from assemblyworld.scoring.summary import Block
 from assemblyworld.task import Task
@@ -36,7 +36,7 @@ BLOCKS = (
 )
 
 
-class Benchmark(Mapping[str, Task]):
+class Benchmark(TasksByBlock[BuiltInBlock]):
     """Tasks by "block/sample". The data is read and verified when the first is asked for."""
 
     blocks = BLOCKS
@@ -45,15 +45,6 @@ class Benchmark(Mapping[str, Task]):
         self._path = path
         self._places = {f"{b.name}/{sample}": (b, sample) for b in BLOCKS for sample in b.samples}
         self._tasks: dict[str, Task] = {}
-
-    def __len__(self) -> int:
-        return len(self._places)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._places)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._places
 
     def __getitem__(self, name: str) -> Task:
         if name not in self._tasks:

@@ -10,6 +10,7 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
+from assembly_suite.animation import require_gif
 from assembly_suite.errors import InputError
 from assembly_suite.writing import check_destination
 from baselines.intervals import Estimate
@@ -35,8 +36,8 @@ class Request:
             check_destination(path, self.overwrite)
         if len({path.resolve() for path in paths}) < len(paths):
             raise InputError("--json, --records and --video each need a file of their own.")
-        if self.video and self.video.suffix.lower() != ".gif":
-            raise InputError(f"--video: {self.video} must end in .gif.")
+        if self.video:
+            require_gif(self.video)
 
 
 def with_progress(episodes: Iterable[T], name: str, total: int) -> list[T]:

@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from assembly_suite.animation import save_frames
-from assembly_suite.errors import InputError
+from assembly_suite.animation import require_gif, save_frames
 from assembly_suite.tools import Call
 from assembly_suite.writing import check_destination
 from chain_env.budget import SearchBudgetError
@@ -51,8 +50,7 @@ def solve(
     puzzle = find_puzzle(which)
     if video:
         check_destination(video, overwrite)
-        if video.suffix.lower() != ".gif":
-            raise InputError(f"--video: {video} must end in .gif.")
+        require_gif(video)
     found = _open(puzzle, budget) if isinstance(puzzle, Lock) else _fill(puzzle, budget)
     if found is None:
         print(f"{puzzle.name} has no solution: the search was complete.")

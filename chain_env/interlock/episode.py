@@ -8,8 +8,8 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from assembly_suite.errors import InputError
 from assembly_suite.jit import memory_of
+from chain_env.doors import require_padding
 from chain_env.interlock import turns
 from chain_env.interlock.bench import Bench
 from chain_env.interlock.lock import Lock, Move, members
@@ -54,9 +54,11 @@ class Capacity:
         )
 
     def require_room(self, name: str, needed: "Capacity") -> None:
-        enough = {"max_pieces": (self.pieces, needed.pieces), "max_side": (self.side, needed.side)}
-        if raises := [f"{key}={new}" for key, (old, new) in enough.items() if new > old]:
-            raise InputError(f"{name} does not fit the spaces. Pass {', '.join(raises)} to make.")
+        enough = {
+            "max_pieces": (self.pieces, max(self.pieces, needed.pieces)),
+            "max_side": (self.side, max(self.side, needed.side)),
+        }
+        require_padding(name, enough)
 
 
 class Episode:

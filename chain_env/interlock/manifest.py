@@ -6,7 +6,7 @@ from assembly_suite.validation import Source, Whole
 from chain_env.files import PuzzleFile, load_as
 from chain_env.interlock.lock import Lock
 from chain_env.interlock.solver import Analysis, check_lock
-from chain_env.polycubes import corner, shifted
+from chain_env.polycubes import together_at_origin
 
 FORMAT, VERSION = "chain-lock", 1
 
@@ -18,9 +18,8 @@ class LockFile(PuzzleFile):
     reference_steps: Whole | None = None
 
     def lock(self) -> Lock:
-        pieces = check_lock(self.pieces)
-        offset = [-least for least in corner(map(corner, pieces))]
-        return Lock(self.name, tuple(shifted(sorted(piece), offset) for piece in pieces))
+        pieces = [tuple(sorted(piece)) for piece in check_lock(self.pieces)]
+        return Lock(self.name, together_at_origin(pieces))
 
 
 def load_lock(source: Source) -> Lock:

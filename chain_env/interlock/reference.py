@@ -6,7 +6,7 @@ from assembly_suite.errors import InputError
 from chain_env.interlock.lock import Lock, Move
 from chain_env.interlock.solver import Analysis, analyse_burr
 from chain_env.interlock.spreading import reversed_plan, spread, vector_of
-from chain_env.polycubes import Piece, corner, shifted
+from chain_env.polycubes import Piece, shifted, together_at_origin
 
 
 @functools.lru_cache(4096)
@@ -20,7 +20,7 @@ def reference_plan(lock: Lock, assemble: bool) -> list[Move]:
     return reversed_plan(spread(lock.pieces, plan)) if assemble else list(plan)
 
 
-def exploded(lock: Lock) -> list[Piece]:
+def exploded(lock: Lock) -> tuple[Piece, ...]:
     """Where assembly starts: the pieces as taking the lock apart leaves them, in positive cells."""
     if not analysis_of(lock).disassemblable:
         raise InputError(f"{lock.name} does not come apart by slides, so it cannot be assembled.")
@@ -28,5 +28,4 @@ def exploded(lock: Lock) -> list[Piece]:
     for move in spread(lock.pieces, analysis_of(lock).plan):
         for piece in move.pieces:
             pieces[piece] = shifted(pieces[piece], vector_of(move).tolist())
-    offset = [-least for least in corner(map(corner, pieces))]
-    return [shifted(piece, offset) for piece in pieces]
+    return together_at_origin(pieces)

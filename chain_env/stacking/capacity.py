@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 
 from assembly_suite.errors import InputError
+from chain_env.doors import require_padding
 from chain_env.polycubes import Cell, orientations
 from chain_env.stacking.bitboards import placements
 from chain_env.stacking.puzzle import Puzzle, box_name
@@ -56,8 +57,7 @@ class Capacity:
             "max_pieces": (self.pieces, max(self.pieces, needed.pieces)),
             "max_rotations": (self.rotations, max(self.rotations, needed.rotations)),
         }
-        if raises := [f"{key}={new}" for key, (old, new) in enough.items() if new != old]:
-            raise InputError(f"{name} does not fit the spaces. Pass {', '.join(raises)} to make.")
+        require_padding(name, enough)
 
 
 @functools.lru_cache(4096)
