@@ -1,5 +1,6 @@
 """Read the JSON and YAML files that people write."""
 
+import functools
 import json
 import os
 import re
@@ -13,21 +14,24 @@ import yaml
 from assembly_suite.errors import InputError
 
 MAX_FILE_BYTES = 1_000_000
+MAX_VALUES = 2_000_000  # of a YAML file
 _YAML_HINT = "Look there and just above for tabs, non-breaking spaces and indentation."
 _JSON_HINT = "JSON has no comments or trailing commas; a .yaml file may."
 
 FilePath = str | os.PathLike[str]
 
 
-def read_document(path: FilePath) -> Any:
+def read_document(path: FilePath, most_bytes: int = MAX_FILE_BYTES) -> Any:
     """Parse a `.json` file as JSON and any other as YAML. UTF-8 and UTF-16 are understood."""
     try:
         with Path(path).open("rb") as file:
-            content = file.read(MAX_FILE_BYTES + 1)
+            content = file.read(most_bytes + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{path}: is over the limit of {MAX_FILE_BYTES:,} bytes.")
+    except ValueError:  # it has a character that no file name can
+        raise InputError(f"{str(path)!r}: cannot be read: it is not a file name.") from None
+    if len(content) > most_bytes:
+        raise InputError(f"{path}: is over the limit of {most_bytes:,} bytes.")
     try:
         if Path(path).suffix.lower() == ".json":
             return json.loads(content, object_pairs_hook=_json_object)
@@ -37,6 +41,8 @@ def read_document(path: FilePath) -> Any:
 
 
 def _describe(error: Exception) -> str:
+    if isinstance(error, yaml.reader.ReaderError) and error.encoding == "unicode":
+        return f"has the control character U+{error.character:04X}. Save it as plain UTF-8 text."
     if isinstance(error, UnicodeDecodeError | yaml.reader.ReaderError):
         return "is not UTF-8 text. Save it as UTF-8."
     if isinstance(error, json.JSONDecodeError):
@@ -69,9 +75,27 @@ class _PlainLoader(yaml.SafeLoader):
 
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012 (PyYAML's own class attribute)
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        if _count_values(node) > MAX_VALUES:
+            raise InputError(f"its aliases stand for over {MAX_VALUES:,} values. Use fewer.")
+        return super().construct_document(node)
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        _refuse_repeats(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        keys = (key for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        _refuse_repeats(map(self.construct_object, keys))
         return super().construct_mapping(node, deep)
+
+
+def _count_values(root: yaml.Node) -> int:
+    """With aliases spelt out, as whatever walks the document will meet them."""
+
+    @functools.cache
+    def count(node: yaml.Node) -> int:
+        if isinstance(node, yaml.MappingNode):
+            return 1 + sum(count(key) + count(value) for key, value in node.value)
+        return 1 + sum(map(count, node.value)) if isinstance(node, yaml.SequenceNode) else 1
+
+    return count(root)
 
 
 for _tag, _pattern in {
@@ -84,3 +108,5 @@ for _tag, _pattern in {
         f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None
     )
 _PlainLoader.add_constructor("tag:yaml.org,2002:int", lambda _, node: int(node.value))
+for _tag in ("binary", "omap", "pairs", "set", "timestamp"):  # JSON has none of these
+    del _PlainLoader.yaml_constructors[f"tag:yaml.org,2002:{_tag}"]

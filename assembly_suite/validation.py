@@ -3,7 +3,7 @@
 import os
 import reprlib
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import (
     BaseModel,
@@ -44,10 +44,19 @@ class Description(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, content: object) -> object:
         if isinstance(content, Mapping):
+            cls._refuse_newer_version(content.get("version"))  # first, as it explains new keys
             known = [field.alias or name for name, field in cls.model_fields.items()]
             for key in content:
                 require_choice("key", key, known)
         return content
+
+    @classmethod
+    def _refuse_newer_version(cls, version: object) -> None:
+        """For descriptions with a field such as `version: Literal[1]`."""
+        field = cls.model_fields.get("version")
+        known = [each for each in get_args(field and field.annotation) if isinstance(each, int)]
+        if known and isinstance(version, int) and version > max(known):
+            raise InputError(f"has format version {version}. Upgrade assembly-suite to read it.")
 
     @classmethod
     def load(cls, source: Source | Self) -> Self:

@@ -28,11 +28,19 @@ class SourceKeyedCache(FunctionCache):
         self._family = f"{function.__module__}.{function.__name__}.{sys.implementation.cache_tag}"
         self._family += f".numba-{numba.__version__}.{mode}"
         # Hashed now, at import, so that a later edit cannot lend its name to the loaded code.
-        digest = source_digest(function.__module__)
-        self._current = f"{self._family}.{digest}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._current, digest)
+        self._current = f"{self._family}.{source_digest(function.__module__)}"
+
+    def _choose_file(self, signature: Any, codegen: Any) -> None:
+        """Give each signature and processor its own file.
+
+        numba numbers the entries of a shared index, so two processes that save at once can take
+        the same number, and one of them then loads the other's code.
+        """
+        name = f"{self._current}.{_digest((signature, codegen.magic_tuple()))}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, self._current)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
+        self._choose_file(signature, context.codegen())
         try:
             return super().load_overload(signature, context)
         except Exception:  # a damaged file can raise anything as it is unpickled
@@ -41,6 +49,7 @@ class SourceKeyedCache(FunctionCache):
             return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
+        self._choose_file(signature, compiled.codegen)
         with suppress(Exception):  # a full disk costs the next start its speed, no more
             super().save_overload(signature, compiled)
             for file in Path(self.cache_path).glob(f"{self._family}.*"):
@@ -58,7 +67,11 @@ def source_digest(module: str) -> str:
         if name not in digests and name.partition(".")[0] in packages and name in sys.modules:
             digests[name], imports = _read_module(name)
             pending += imports
-    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:20]
+    return _digest(sorted(digests.items()))
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 @functools.cache

@@ -18,6 +18,7 @@ from assembly_suite.jit.cache import SourceKeyedCache
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_NO_CACHE = "to do it only once, set NUMBA_CACHE_DIR to a folder that you can write to"
 
 
 def kernel(function: F) -> F:
@@ -56,14 +57,16 @@ class _EntryPoint(CPUDispatcher):
         compile_afresh = self._compiler.compile
 
         def compile_aloud(*signature: Any) -> Any:
-            _announce(function.__module__.partition(".")[0])
+            cached = isinstance(self._cache, SourceKeyedCache)
+            _announce(function.__module__.partition(".")[0], cached)
             return compile_afresh(*signature)
 
         self._compiler.compile = compile_aloud
 
 
 @functools.cache
-def _announce(package: str) -> None:
+def _announce(package: str, cached: bool) -> None:
+    outlook = "later starts use a cache" if cached else _NO_CACHE
     logging.getLogger("assembly_suite").warning(
-        "Compiling the kernels of %s. This takes up to a minute; later starts use a cache.", package
+        "Compiling the kernels of %s. This takes up to a minute; %s.", package, outlook
     )

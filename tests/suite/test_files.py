@@ -1,11 +1,20 @@
 import errno
+import json
 import os
+from typing import Literal
 
 import pytest
+import yaml
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from assembly_suite import InputError
 from assembly_suite.reading import MAX_FILE_BYTES, read_document
-from assembly_suite.writing import atomic_file, write_json
+from assembly_suite.validation import Description
+from assembly_suite.writing import atomic_file, write_files, write_json
+from tests.faults import DOCUMENTS, damaged, files_no_larger_than
+
+LAUGHS = "a0: &a0 [0]\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for k in range(40))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -42,6 +51,11 @@ def test_yaml_values_mean_what_they_seem_to(tmp_path, text, value):
     [
         ("a.json", b'{"M": 1,\n"M": 2}', "the key 'M' is given 2 times"),
         ("a.yaml", b"M: 1\nM: 2", "the key 'M' is given 2 times"),
+        ("a.yaml", b"1: a\n01: b", "the key 1 is given 2 times"),
+        ("a.yaml", b"M: \x1b[0m1", "the control character U.001B"),
+        ("a.yaml", b"M: !!set {1, 2}", "not valid YAML"),
+        ("a.yaml", b"M: &self [*self]", "nested too deeply"),
+        ("a.yaml", LAUGHS.encode(), "aliases stand for over 2,000,000 values"),
         ("a.json", b'{"M": 1,\n}', "line 2: not valid JSON"),
         ("a.yaml", b"M: 1\n\tN: 2", "line 2: not valid YAML"),
         ("a.yaml", b"M: !!python/name:os.getcwd", "not valid YAML"),
@@ -60,6 +74,59 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, message):
         read_document(tmp_path / name)
 
 
+def test_aliases_and_a_file_at_the_limit_are_read(tmp_path):
+    (tmp_path / "a.yaml").write_text("a: &same {M: 1}\nb: *same")
+    assert read_document(tmp_path / "a.yaml") == {"a": {"M": 1}, "b": {"M": 1}}
+    (tmp_path / "a.json").write_bytes(b"7".ljust(MAX_FILE_BYTES))
+    assert read_document(tmp_path / "a.json") == 7
+
+
+@pytest.mark.parametrize("name", ["a\0.yaml", "\ud800.yaml"], ids=ascii)
+def test_a_name_that_no_file_can_have_is_an_error(name):
+    with pytest.raises(InputError, match="not a file name"):
+        read_document(name)
+
+
+@given(
+    DOCUMENTS, st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]), st.sampled_from(["\n", "\r\n"])
+)
+def test_any_document_is_read_back(tmp_path_factory, document, encoding, newline):
+    texts = {
+        "any.json": json.dumps(document, indent=1, ensure_ascii=False),
+        "any.yaml": yaml.safe_dump(document, default_style='"', allow_unicode=True),
+    }
+    for name, text in texts.items():
+        path = tmp_path_factory.getbasetemp() / name
+        path.write_text(text, encoding, newline=newline)
+        assert read_document(path) == document
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["any.json", "any.yaml"]),
+    damaged(b'{"a": [1, 2.5e3, null], "b": {"c": "d"}}')
+    | damaged(b"a: &x [1, 2.5]\nb:\n- c: *x\n"),
+)
+def test_any_bytes_give_plain_values_or_an_error_that_names_the_file(
+    tmp_path_factory, name, content
+):
+    path = tmp_path_factory.getbasetemp() / name
+    path.write_bytes(content)
+    try:
+        json.dumps(read_document(path))
+    except InputError as error:
+        assert str(error).startswith(f"{path}: ")
+
+
+def test_a_newer_version_is_named_before_its_new_keys():
+    class Stored(Description):
+        version: Literal[1, 2]
+
+    assert Stored.parse({"version": 2}, "a.json").version == 2
+    with pytest.raises(InputError, match=r"a\.json: has format version 3\. Upgrade"):
+        Stored.parse({"novelty": 1, "version": 3}, "a.json")
+
+
 def test_a_result_is_replaced_only_on_request(tmp_path):
     path = tmp_path / "result.json"
     write_json(path, 1)
@@ -76,3 +143,18 @@ def test_a_full_disk_keeps_the_earlier_result(tmp_path):
         file.write(b"half")
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [(path.name, "1\n")]
+
+
+def test_files_that_belong_together_are_all_replaced_or_none(tmp_path):
+    small, large = tmp_path / "small", tmp_path / "large"
+    write_files({small: b"old", large: b"old"})
+    with files_no_larger_than(100), pytest.raises(InputError, match="large: cannot be written"):
+        write_files({small: b"new", large: b"new" * 100}, overwrite=True)
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [b"old", b"old"]
+
+
+def test_a_result_that_appears_meanwhile_is_kept(tmp_path):
+    path = tmp_path / "result.json"
+    with pytest.raises(InputError, match="exists"), atomic_file(path):
+        write_json(path, 1)
+    assert path.read_text() == "1\n"

@@ -31,6 +31,10 @@ open_box = opener(Box)
 def read(memory, column):
     return callee.grow(open_box(memory, 0).cells[1, column])
 
+@entry_point
+def half(value):
+    return value // 2
+
 def main(column=2):
     print(read(memory_of(Box.pack(cells=[[1, 2, 3], [4, 5, 10]], tail=[7])), column))
 """,
@@ -71,19 +75,40 @@ def test_an_edit_after_import_does_not_poison_the_cache(toy):
     assert [start(toy, editing)[0], start(toy)[0]] == ["11", "15"]
 
 
-@pytest.mark.parametrize("pattern", ["*.nbc", "*.nbi"])
-def test_a_damaged_cache_is_rebuilt(toy, pattern):
+def test_a_damaged_cache_is_rebuilt(toy):
     start(toy)
-    (file,) = toy.rglob(pattern)
-    file.write_bytes(file.read_bytes()[:40])
-    assert [start(toy), start(toy)] == [("11", True), ("11", False)]
+    for pattern in ("*.nbc", "*.nbi"):
+        (file,) = toy.rglob(pattern)
+        file.write_bytes(file.read_bytes()[:40])
+        assert [start(toy), start(toy)] == [("11", True), ("11", False)]
 
 
 def test_it_runs_with_nowhere_to_write(toy):
     blocker = toy / "__pycache__"
     blocker.write_text("")  # a file in a folder's place stops even root
-    for _ in range(2):
-        assert start(toy, HOME=blocker, XDG_CACHE_HOME=blocker) == ("11", True)
+    nowhere = {"HOME": blocker, "XDG_CACHE_HOME": blocker, "NUMBA_CACHE_DIR": ""}
+    result = run_python("-c", PROGRAM, cwd=toy.parent, **nowhere)
+    assert result.stdout == "11\n"
+    assert "set NUMBA_CACHE_DIR" in result.stderr
+
+
+def test_processes_that_compile_at_once_do_not_get_each_others_code(toy):
+    """While one saves its code, another saves that of other types; then the first one dies."""
+    racing = """
+import os, subprocess, sys
+from numba.core.caching import IndexDataCacheFile as File
+from toy.caller import half
+
+def save_late(*arguments, save=File._save_index):
+    subprocess.run([sys.executable, "-c", "from toy.caller import half; half(5.0)"], check=True)
+    save(*arguments)
+    os._exit(0)
+
+File._save_index = save_late
+half(5)
+"""
+    start(toy, racing)
+    assert start(toy, "from toy.caller import half\nprint(half(5), half(5.0))")[0] == "2 2.0"
 
 
 def test_bounds_checks_have_their_own_cache_and_cover_pools(toy):
