@@ -1,0 +1,144 @@
+"""Keep a plan in step with the world, and turn it into actions.
+
+A plan is timed afresh in every tick. That is all it takes to ride out failures and delays.
+"""
+
+from assembly_suite.jit import Arena, Array, copy_into, kernel, opener
+from assemblygrid.actions import (
+    DELIVER,
+    DIRECTIONS,
+    FIRST_PICK,
+    FIRST_RECEIVE,
+    FIRST_SEND,
+    FIRST_VOTE,
+    NONE,
+)
+from assemblygrid.rules.blocking import running_activity
+from assemblygrid.rules.options import is_legal, option
+from assemblygrid.rules.products import is_live
+from assemblygrid.state import DELIVERY, HANDOFF, OPERATION, PICK, Activity, World
+from assemblygrid.tables.cell import FREE, Cell
+from baselines.planner.agenda import Agenda, Job, book, receiver_of, start_of
+from baselines.planner.jobs import holds
+from baselines.planner.timing import try_booking
+
+
+class Plan(Arena):
+    """All that the planner remembers of an episode: the unfinished jobs, in order of booking."""
+
+    count: int
+    jobs: Array[Job]
+
+
+open_plan = opener(Plan)
+
+
+@kernel
+def open_books(cell: Cell, forecast: World, agenda: Agenda) -> None:
+    """Start from a copy of the world, and book what runs in it. All of that is hoped to succeed."""
+    agenda.count = 0
+    for index in range(len(forecast.robots)):
+        robot, calendar = forecast.robots[index], agenda.calendars[index]
+        calendar.latest, calendar.free_at = NONE, forecast.t + (robot.task != FREE)
+        robot.task = FREE
+    for rank in range(forecast.running_count):
+        copy_into(agenda.draft.activity, running_activity(forecast, rank))
+        book(cell, forecast, agenda, agenda.draft)
+
+
+@kernel
+def _is_done(cell: Cell, world: World, activity: Activity) -> bool:
+    if not is_live(world, activity.item):
+        return True
+    if activity.kind == OPERATION:
+        complete = world.products[activity.item.slot].complete
+        return bool(complete & cell.operations[activity.operation].bit)
+    return activity.kind != DELIVERY and holds(world, receiver_of(cell, activity), activity.item)
+
+
+@kernel
+def _is_running(world: World, agenda: Agenda, activity: Activity) -> bool:
+    row = agenda.calendars[activity.moves[0].robot].latest
+    if not 0 <= row < world.running_count:
+        return False
+    running = agenda.bookings[row].job.activity
+    same_work = running.kind == activity.kind and running.operation == activity.operation
+    return same_work and running.item.product == activity.item.product
+
+
+@kernel
+def _stays(cell: Cell, world: World, forecast: World, agenda: Agenda, job: Job) -> bool:
+    """A job that failed is booked again. One that has become impossible is dropped."""
+    if job.issued and _is_done(cell, world, job.activity):
+        return False
+    if job.issued and _is_running(world, agenda, job.activity):
+        return True
+    return try_booking(cell, forecast, agenda, job)
+
+
+@kernel
+def book_plan(cell: Cell, world: World, forecast: World, agenda: Agenda, plan: Plan) -> None:
+    kept = 0
+    for row in range(plan.count):
+        if _stays(cell, world, forecast, agenda, plan.jobs[row]):
+            copy_into(plan.jobs[kept], plan.jobs[row])
+            kept += 1
+    plan.count = kept
+
+
+@kernel
+def _pick_action(cell: Cell, world: World, activity: Activity, robot: int) -> int:
+    for slot in range(world.robots[robot].pick_count):
+        order = world.orders[world.picks[cell.stations[robot].row, slot]]
+        if order.slot == activity.item.slot and order.token == activity.item.token:
+            return FIRST_PICK + slot
+    return NONE
+
+
+@kernel
+def _handoff_action(cell: Cell, activity: Activity, member: int) -> int:
+    neighbours = cell.stations[activity.moves[member].robot].neighbours
+    for direction in range(DIRECTIONS):
+        if neighbours[direction] == activity.moves[1 - member].robot:
+            return (FIRST_RECEIVE if member else FIRST_SEND) + direction
+    return NONE
+
+
+@kernel
+def _vote_action(world: World, job: Job, robot: int) -> int:
+    for slot in range(world.robots[robot].option_count):
+        candidate = option(world, robot, slot)
+        same_work = candidate.plan.operation == job.activity.operation
+        same_product = candidate.plan.item.product == job.activity.item.product
+        if candidate.team == job.team and same_work and same_product:
+            return FIRST_VOTE + slot
+    return NONE
+
+
+@kernel
+def _action(cell: Cell, world: World, job: Job, member: int) -> int:
+    activity, robot = job.activity, job.activity.moves[member].robot
+    if activity.kind == PICK:
+        return _pick_action(cell, world, activity, robot)
+    if activity.kind == HANDOFF:
+        return _handoff_action(cell, activity, member)
+    return DELIVER if activity.kind == DELIVERY else _vote_action(world, job, robot)
+
+
+@kernel
+def _may_issue(cell: Cell, world: World, job: Job) -> bool:
+    for member in range(job.activity.size):
+        action = _action(cell, world, job, member)
+        if action == NONE or not is_legal(world.robots[job.activity.moves[member].robot], action):
+            return False
+    return True
+
+
+@kernel
+def issue_due(cell: Cell, world: World, plan: Plan, actions: Array[int]) -> None:
+    for row in range(plan.count):
+        job = plan.jobs[row]
+        if start_of(job.activity) == world.t and _may_issue(cell, world, job):
+            job.issued = True
+            for member in range(job.activity.size):
+                actions[job.activity.moves[member].robot] = _action(cell, world, job, member)
