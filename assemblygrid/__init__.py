@@ -13,6 +13,7 @@ from assemblygrid.description.scenarios import (
     VALIDATION_INSTANCES,
     scenario_config,
 )
+from assemblygrid.generation.cells import generate_cell
 from assemblygrid.observation.fields import observation_fields
 from assemblygrid.observation.mask import sample_legal
 
@@ -24,6 +25,7 @@ __all__ = [
     "InvariantError",
     "Packed",
     "Packer",
+    "generate_cell",
     "observation_fields",
     "parallel_env",
     "profile_config",

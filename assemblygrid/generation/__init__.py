@@ -1,0 +1,1 @@
+"""Generated cells and recipes, in splits that share no layout and no recipe structure."""

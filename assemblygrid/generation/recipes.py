@@ -1,0 +1,117 @@
+"""Random assembly trees. Every token is made once and used once, so each can be finished."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from assembly_suite.pools import derive_seed
+from assemblygrid.generation.draws import Draws, split_of
+
+RAW_TOKENS = "ABCD"
+STAGES = range(2, 7)  # single stages have too few structures to share out
+RESOURCES = ("jig", "oven")
+
+TeamRange = tuple[int, int]  # kappa and kappa_max
+
+
+@dataclass(frozen=True)
+class Tree:
+    """How one token comes about: from `parts`, by any one of `routes`. A raw one has neither."""
+
+    parts: tuple["Tree", ...] = ()
+    routes: tuple[TeamRange, ...] = ()
+
+    @property
+    def stages(self) -> int:
+        return bool(self.parts) + sum(part.stages for part in self.parts)
+
+    @property
+    def structure(self) -> str:
+        """The same for trees that differ only in the order of their branches."""
+        teams = "|".join(f"{least}-{most}" for least, most in sorted(self.routes))
+        return f"{teams}({','.join(sorted(part.structure for part in self.parts))})"
+
+
+def draw_recipe(draws: Draws, split: str, name: str) -> dict[str, Any]:
+    while True:
+        tree = _draw_tree(draws, draws.between(1, len(RAW_TOKENS)))
+        # Rivals are declared by the operation that follows them, so the last stage has none.
+        is_sound = len(tree.routes) == 1 and tree.stages in STAGES
+        if is_sound and split_of(derive_seed(tree.structure)) == split:
+            return _Writer(draws).recipe(name, tree)
+
+
+def _draw_tree(draws: Draws, raw_count: int) -> Tree:
+    tree = Tree()
+    if raw_count > 1:
+        shares = [1] * draws.choice((2, 2, min(3, raw_count)))
+        for _ in range(raw_count - len(shares)):
+            shares[draws.between(0, len(shares) - 1)] += 1
+        tree = _stage(draws, [_draw_tree(draws, share) for share in shares])
+    while draws.one_in(3):
+        tree = _stage(draws, [tree])
+    return tree
+
+
+def _stage(draws: Draws, parts: Sequence[Tree]) -> Tree:
+    """Narrow ranges of team size keep every robot within its 64 operation slots."""
+    kappa = min(4, len(parts) + draws.choice((0, 0, 0, 0, 0, 1, 1, 2)))
+    routes = [(kappa, min(4, kappa + draws.one_in(5)))]
+    if kappa < 4 and draws.one_in(6):
+        routes.append((kappa + 1, kappa + 1))
+    return Tree(tuple(parts), tuple(routes))
+
+
+class _Writer:
+    """Gives a tree its names, durations and resources."""
+
+    def __init__(self, draws: Draws) -> None:
+        self.draws = draws
+        self.raw_tokens: list[str] = []
+        self.operations: list[dict[str, Any]] = []
+        self.makers: dict[str, list[str]] = {}
+
+    def recipe(self, name: str, tree: Tree) -> dict[str, Any]:
+        final = self._token(tree, is_final=True)
+        return {
+            "schema": "assemblygrid-recipe-v1",
+            "id": name,
+            "raw_tokens": self.raw_tokens,
+            "operations": self.operations,
+            "final_token": final,
+        }
+
+    def _token(self, tree: Tree, is_final: bool = False) -> str:
+        if not tree.parts:
+            self.raw_tokens.append(RAW_TOKENS[len(self.raw_tokens)])
+            return self.raw_tokens[-1]
+        inputs = [self._token(part) for part in tree.parts]
+        stage = len(self.makers) + 1
+        output = "FINAL" if is_final else f"P{stage}"
+        verb = "join" if len(inputs) > 1 else "work"
+        self.makers[output] = [f"{verb}_{stage}", f"{verb}_{stage}_fast"][: len(tree.routes)]
+        duration = self.draws.between(2, 6)
+        for name, team in zip(self.makers[output], tree.routes, strict=True):
+            self.operations.append(self._operation(name, inputs, output, team, duration))
+            duration //= 2  # the second route has a larger team
+        return output
+
+    def _operation(
+        self, name: str, inputs: list[str], output: str, team: TeamRange, duration: int
+    ) -> dict[str, Any]:
+        holders = {f"holder_{token}": token for token in inputs}
+        earlier = [list(self.makers[token]) for token in inputs if token in self.makers]
+        return {
+            "id": name,
+            "kind": "assemble" if len(inputs) > 1 else self.draws.choice(("align", "inspect")),
+            "inputs": list(inputs),
+            "output": output,
+            "kappa": team[0],
+            "kappa_max": team[1],
+            "duration": duration,
+            "predecessors": [names[0] for names in earlier if len(names) == 1],
+            "predecessor_any": [names for names in earlier if len(names) > 1],
+            "roles": [*holders, *(f"support_{k + 1}" for k in range(team[1] - len(inputs)))],
+            "role_inputs": holders,
+            "resources": [self.draws.choice(RESOURCES)] if self.draws.one_in(6) else [],
+        }
