@@ -21,6 +21,7 @@ COMMANDS = {
     "check": "baselines.commands.check:check",
     "serve": "baselines.commands.serve:serve",
     "agent": "baselines.commands.agent:agent",
+    "grid": "baselines.commands.grid:app",
     "world": "assemblyworld.commands:app",
     "chain": "chain_env.commands:app",
 }

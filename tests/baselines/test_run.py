@@ -23,7 +23,8 @@ def test_list_has_a_line_for_each_id(assembly):
 def test_check_knows_every_kind_of_file(assembly, path):
     kinds = {"cells": "cell", "recipes": "recipe", "campaigns": "campaign", "training": "training"}
     kinds["puzzles"] = "stacking" if path.stem == "soma" else "lock"
-    status, out, _ = assembly("check", str(path), "--recipe", str(CONFIGS / "recipes/bracket.yaml"))
+    recipes = [f"--recipe={recipe}" for recipe in (CONFIGS / "recipes").iterdir()]
+    status, out, _ = assembly("check", str(path), *recipes)
     assert (status, out.startswith(f"Valid {kinds[path.parent.name]}")) == (0, True)
 
 

@@ -1,0 +1,1 @@
+"""Looking into AssemblyGrid: the paper's mechanism studies, timelines of episodes, and charts."""

@@ -1,0 +1,51 @@
+"""A recipe for the terminal: a tree from the final token back to the raw ones."""
+
+from rich.console import Console
+from rich.text import Text
+from rich.tree import Tree
+
+from assemblygrid.description.recipe import Operation, Recipe
+from baselines.report.rendering import PIPE_WIDTH, printable
+
+
+def effort(step: Operation) -> str:
+    team = "-".join(map(str, sorted({step.kappa, step.largest_team})))
+    return f"team of {team}, {step.duration} tick{'s' * (step.duration > 1)}"
+
+
+def print_recipe(recipe: Recipe) -> None:
+    root, shown = Tree("", hide_root=True), set[str]()
+    _add_sources(root, recipe, recipe.final_token, shown)
+    for step in reversed(recipe.operations):  # those whose output does not lead to the final token
+        if step.id not in shown:
+            _add_operation(root, recipe, step, shown)
+    Console(width=PIPE_WIDTH).print(root)  # a deep tree would leave a narrow screen no room
+
+
+def _add_sources(parent: Tree, recipe: Recipe, token: str, shown: set[str]) -> None:
+    if token in recipe.raw_tokens:
+        parent.add(Text(printable(f"{token} (raw)")))
+    for step in recipe.operations:
+        if step.output == token and step.id in shown:
+            parent.add(Text(printable(f"{token} <- {step.id} (as above)")))
+        elif step.output == token:
+            _add_operation(parent, recipe, step, shown)
+
+
+def _add_operation(parent: Tree, recipe: Recipe, step: Operation, shown: set[str]) -> None:
+    shown.add(step.id)
+    branch = parent.add(Text(printable(f"{step.output} <- {step.id}: {_details(step)}")))
+    for token in dict.fromkeys(step.inputs):
+        _add_sources(branch, recipe, token, shown)
+
+
+def _details(step: Operation) -> str:
+    tools = dict.fromkeys(tool for own in step.role_tools.values() for tool in own)
+    after = [
+        *step.predecessors,
+        *(" or ".join(group) for group in step.predecessor_any),
+        *(" and/or ".join(group) for group in step.predecessor_any_inclusive),
+    ]
+    extras = {"after": after, "holds": step.resources, "with": tools}
+    words = (f"{word} {', '.join(names)}" for word, names in extras.items() if names)
+    return "; ".join([effort(step), *words])

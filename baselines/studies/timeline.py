@@ -1,0 +1,79 @@
+"""Who did what, and when: the activities of one episode."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from assembly_suite.errors import InputError
+from assemblygrid.batch.readout import Readout, members
+from assemblygrid.batch.worlds import Batch
+from assemblygrid.state import DELIVERY, HANDOFF, OPERATION, PICK, Activity
+
+MAX_SPANS = 50_000
+
+LOGISTICS = {PICK: "pick", HANDOFF: "handoff", DELIVERY: "deliver"}
+
+
+@dataclass(frozen=True)
+class Span:
+    """One activity, from the decision that starts it to its members' next one."""
+
+    start: int
+    end: int
+    robots: tuple[int, ...]
+    name: str  # one of `LOGISTICS`, or an operation's id
+    is_operation: bool
+    product: int
+
+
+class Timeline:
+    """Call `watch` with each state of a new batch's first episode, as world 0.
+
+    Only the activities that overlap `ticks` are kept.
+    """
+
+    def __init__(self, ticks: range | None = None) -> None:
+        self._ticks = ticks
+        self._ended: list[Span] = []
+
+    def watch(self, batch: Batch) -> None:
+        self._view = view = Readout(batch, 0)
+        # An activity of one tick is never seen running, but stays in its row until the next step.
+        ends = batch.worlds["activities"]["end"][0]
+        rows = np.flatnonzero(ends == view.world.t).tolist() if view.world.t else []
+        self._ended += filter(self._is_wanted, [self._span(view.world.activities[k]) for k in rows])
+        if len(self._ended) > MAX_SPANS:
+            raise InputError(f"A chart holds {MAX_SPANS:,} activities. Choose fewer with --ticks.")
+
+    @property
+    def agents(self) -> list[str]:
+        return self._view.names.agents
+
+    @property
+    def ticks(self) -> range:
+        """Those that were both asked for and played."""
+        played = int(self._view.world.t)
+        wanted = range(played) if self._ticks is None else self._ticks
+        return range(wanted.start, min(wanted.stop, played))
+
+    def spans(self) -> list[Span]:
+        """In order of starting, with those that still run."""
+        running = filter(self._is_wanted, map(self._span, self._view.running()))
+        return sorted([*self._ended, *running], key=lambda span: (span.start, span.robots))
+
+    def _is_wanted(self, span: Span) -> bool:
+        ticks = self._ticks
+        return ticks is None or (span.start < ticks.stop and span.end > ticks.start)
+
+    def _span(self, activity: Activity) -> Span:
+        is_operation = bool(activity.kind == OPERATION)
+        return Span(
+            start=int(activity.end - activity.duration),
+            end=int(activity.end),
+            robots=tuple(map(int, members(activity))),
+            name=self._view.operation(activity.operation)
+            if is_operation
+            else LOGISTICS[activity.kind],
+            is_operation=is_operation,
+            product=int(activity.item.product),
+        )

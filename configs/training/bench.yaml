@@ -1,0 +1,2 @@
+cell: ../cells/bench.yaml
+recipes: [../recipes/hinge.yaml]

@@ -1,0 +1,73 @@
+"""`assembly check` on recipes and cells."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.grid.staging import operation, recipe
+
+BRACKET = str(Path(__file__).parents[2] / "configs/recipes/bracket.yaml")
+TWICE = recipe(operation("cut", output="P"), operation("end", "AP", kappa=2))
+
+
+@pytest.fixture
+def write(tmp_path):
+    return lambda name, document: (tmp_path / name).write_text(json.dumps(document))
+
+
+def test_a_cell_shows_its_recipe_its_figures_and_what_is_not_decided(assembly, write):
+    write("cell.json", {"M": 4, "N": 6})
+    status, out, _ = assembly("check cell.json --recipe", BRACKET)
+    figures = dict(re.findall(r"^  (\w.*?) +([\d.]+)$", out, re.MULTILINE))
+    assert status == 0
+    assert "FINAL <- bolt: team of 2-3, 4 ticks; after drill or punch; holds jig" in out
+    assert out.count("plate (raw)") == 2
+    assert figures.items() >= {
+        ("WIP per robot", "0.25"),
+        ("spacing to reach", "0.667"),
+        ("conflict radius to spacing", "0.25"),
+        ("critical path", "6"),
+        ("flow time", "10"),
+        ("robot time of a product", "18"),
+        ("batch of 30", "23"),
+        ("batch of 30, by jig", "120"),
+    }
+    assert "Not decided: whether items can get past one another" in out
+
+
+@pytest.mark.parametrize(
+    ("document", "reason"),
+    [
+        (TWICE, "'trial' cannot be finished. 'end' needs 'A'"),
+        ({"M": 1}, "'standard_ab' cannot be finished. 'final_assembly' needs 4 robots"),
+        ({"cell": {"M": 1}, "gamma": 0.9}, "'standard_ab' cannot be finished."),
+    ],
+)
+def test_an_obstacle_is_an_error_that_names_the_file(assembly, write, document, reason):
+    write("mine.json", document)
+    status, out, error = assembly("check mine.json")
+    assert (status, "No obstacle" in out) == (2, False)
+    assert error.startswith(f"error: mine.json: {reason}")
+
+
+def test_odd_names_and_circles_are_drawn_as_text(assembly, write, tmp_path):
+    odd = "[red]$\\x$\x1b零"
+    steps = operation(odd, "AQ", "P", kappa=2), operation("b", "P", "Q"), operation("end", "Q")
+    write("mine.json", recipe(*steps, operation("aside", [], "R", predecessors=["b"])))
+    status, out, error = assembly("check mine.json --graph mine.svg")
+    assert (status, "wait in a circle" in error) == (2, True)
+    assert "P <- [red]$\\x$\\x1b零" in out
+    assert "Q <- b (as above)" in out
+    assert "R <- aside" in out
+    assert "aside" in (tmp_path / "mine.svg").read_text()
+
+
+@pytest.mark.parametrize(
+    ("document", "message"),
+    [({"recipe_ids": ["standard_ab", "pair_assembly"]}, "several"), ({"gamma": 0.9}, "no graph")],
+)
+def test_a_graph_needs_one_recipe(assembly, write, document, message):
+    write("mine.json", document)
+    assert message in assembly("check mine.json --graph mine.png")[2]
