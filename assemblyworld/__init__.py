@@ -3,6 +3,8 @@
 Importing this package registers the ids, for `gymnasium.make("AssemblyWorld-Furniture-easy-v1")`.
 """
 
+from assembly_suite.recording import Recorder
+from assemblyworld.files.sources import tasks
 from assemblyworld.scoring import score_poses
 
-__all__ = ["score_poses"]
+__all__ = ["Recorder", "score_poses", "tasks"]

@@ -19,8 +19,9 @@ from assemblyworld.files.hub import OFFICIAL, fetch_official
 from assemblyworld.files.objects import read_object
 from assemblyworld.files.package import Package
 from assemblyworld.files.packing import BLOCK, write_package
-from assemblyworld.files.reports import read_systems, report, score_attempt, shared_benchmark
+from assemblyworld.files.reports import report, score_attempt, shared_benchmark
 from assemblyworld.files.sources import describe
+from assemblyworld.files.systems import read_systems
 from assemblyworld.scoring import summary
 from assemblyworld.scoring.tables import describe_comparisons, describe_report
 from assemblyworld.task import Task
@@ -97,11 +98,11 @@ def score(
     catalogue, seconds = Catalogue(task, block), math.inf if minutes is None else 60 * minutes
     paths = list(find_attempts(files))
     attempts = [read_attempt(path, catalogue, seconds) for path in _progress(paths, "Reading")]
-    benchmark = shared_benchmark(attempts)
+    shared_benchmark(attempts)  # a clash of names should show before the slow part
     rows = [score_attempt(attempt, robust, anchor) for attempt in _progress(attempts, "Scoring")]
     if len(rows) == 1 and "error" in rows[0]:
         raise InputError(rows[0]["error"])
-    document = report(benchmark, rows) | {"minutes": minutes if seconds < math.inf else None}
+    document = report(attempts, rows) | {"minutes": minutes if seconds < math.inf else None}
     print(describe_report(document))
     if json_file:
         write_json(json_file, document, overwrite)

@@ -1,24 +1,25 @@
 """AssemblyWorld as a Gymnasium environment, with a second door for language models."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import gymnasium
 from numpy.typing import ArrayLike
 
 from assembly_suite import conventions
-from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.errors import require_choice, require_integer
+from assembly_suite.keywords import require_flag, require_padding
 from assembly_suite.reading import FilePath
 from assembly_suite.recording import Header, Recording, plain
 from assembly_suite.tools import Reply, Tool
 from assemblyworld.limits import MAX_PARTS
-from assemblyworld.objects import VARIANTS, vary
-from assemblyworld.references import MODES, Reference, palette_for
+from assemblyworld.objects import FEWEST_TO_LOSE_ONE, VARIANTS, vary
+from assemblyworld.references import MODES, USUAL_MODE, Reference, palette_for
 from assemblyworld.rl import actions, sources
 from assemblyworld.rl.episode import Episode
 from assemblyworld.rl.observations import Observation, Observer
 from assemblyworld.rl.reward import progress
-from assemblyworld.scene import Scene
+from assemblyworld.scene import Scene, call_tool
 from assemblyworld.scene.arguments import TOOLBOX
 from assemblyworld.scene.drawing import Pixels, Size, Style, draw
 from assemblyworld.scene.instructions import instructions
@@ -28,7 +29,9 @@ from assemblyworld.task import Task
 
 USUAL_MAX_PARTS = 20
 STEPS_PER_PART = 10
-RENDER_SIZE = (384, 512)
+RENDER_SIZE, FRAMES_PER_SECOND = (384, 512), 4
+RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND}
+_SEEN = Style(colours=True, outlines=True, smooth=False, antialias=False)
 
 _vary_once = per_task(vary)  # a distractor costs a whole object
 
@@ -40,7 +43,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     truncates. `call` offers the original's tools, without limit. `metrics` has the official score.
     """
 
-    metadata = {"render_modes": ["rgb_array"], "render_fps": 4}  # noqa: RUF012 (Gymnasium's form)
+    metadata = RENDER_METADATA
 
     def __init__(
         self,
@@ -69,17 +72,18 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         self._variant = None if variant is None else require_choice("variant", variant, VARIANTS)
         self._variant_seed = require_integer("pool_seed", pool_seed, 0)
         self._max_steps = None if max_steps is None else require_integer("max_steps", max_steps, 1)
-        self._source = sources.open_source(domain, difficulty, task, pool_size, pool_seed, split)
-        self._tool_style = Style(
-            _flag("colours", colours, False), _flag("outlines", outlines, False)
+        self._fewest_parts = FEWEST_TO_LOSE_ONE if variant == "missing" else 1
+        self._source = sources.open_source(
+            domain, difficulty, task, pool_size, pool_seed, split, self._fewest_parts
         )
+        self._tool_style, seen_style = _styles(colours, outlines)
         self._observer = Observer(
             max_parts=self._rows(max_parts),
             images=require_choice("observation", observation, ("image", "state")) == "image",
             size=conventions.check_image_size(image_size),
-            style=Style(colours is not False, outlines is not False, smooth=False, antialias=False),
-            depth=_flag("depth", depth, False),
-            part_ids=_flag("part_ids", part_ids, False),
+            style=seen_style,
+            depth=require_flag("depth", depth),
+            part_ids=require_flag("part_ids", part_ids),
         )
         self.observation_space, self.action_space = self._observer.space(), actions.action_space()
         self._episode: Episode | None = None
@@ -90,12 +94,11 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         """Options: a `task` by name or an `instance` by number, and `poses` to start from."""
         given = conventions.check_options(options, ["task", "instance", "poses"])
         super().reset(seed=conventions.check_seed(seed))
-        fewest_parts = 3 if self._variant == "missing" else 1
-        chosen = sources.choose(self._source, given, self.np_random, fewest_parts)
+        chosen = sources.choose(self._source, given, self.np_random, self._fewest_parts)
         whole = sources.fetch(self._source, chosen)
         scene = Scene(self._fitting(whole), chosen.get("poses"))
         # A variant changes the parts, and leaves the reference as it was.
-        mode = self._mode or whole.reference_mode or "final-image"
+        mode = self._mode or whole.reference_mode or USUAL_MODE
         palette = palette_for(whole, scene.task)
         pages, self._seen_reference = (
             Reference(whole, mode, palette if style.colours else None)
@@ -111,13 +114,10 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         limit = self._max_steps or STEPS_PER_PART * len(episode.scene.poses)
         terminated = numbers[actions.FINISH] > actions.FINISH_ABOVE
         observation, info = self._observe()
-        return observation, reward, terminated, episode.t >= limit and not terminated, info
+        return observation, reward, terminated, episode.steps >= limit and not terminated, info
 
     def render(self) -> Pixels | None:
-        if self.render_mode is None:
-            return None
-        style = self._observer.style._replace(antialias=True)
-        return draw(self.episode.scene, RENDER_SIZE, style).colour
+        return None if self.render_mode is None else self._picture(self.episode.scene)
 
     @property
     def tools(self) -> list[Tool]:
@@ -143,7 +143,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     def metrics(self) -> dict[str, Any]:
         score, episode = self.score(), self.episode
         official = {"scd": score.scd, "pa": score.pa, "sr": score.sr, "sra": score.sra}
-        counts = {"t": episode.t, "calls": len(episode.calls), "refused": episode.refused}
+        counts = {"steps": episode.steps, "calls": len(episode.calls), "refused": episode.refused}
         return official | {"progress": progress(episode.scene), "parts": len(score.parts)} | counts
 
     def recording(self) -> Recording:
@@ -151,13 +151,25 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         calls = self.episode.entries()
         return Recording(Header.of(self, 0, self._options), calls)
 
+    def film(self) -> Iterator[Pixels]:
+        """The scene at the start, and after each call so far."""
+        scene = Scene(self.task, self._options.get("poses"))
+        yield self._picture(scene)
+        for name, arguments, *_ in self.episode.calls:
+            call_tool(scene, name, arguments)
+            yield self._picture(scene)
+
+    @property
+    def task(self) -> Task:
+        """The task in play. It holds the meshes and the answer."""
+        return self.episode.scene.task
+
     @property
     def task_id(self) -> str:
-        return self.episode.scene.task.episode_id
+        return self.task.episode_id
 
     @property
     def episode(self) -> Episode:
-        """Privileged: `episode.scene.task` holds the meshes and the answer."""
         if self._episode is None:
             raise gymnasium.error.ResetNeeded("Call reset() first.")
         return self._episode
@@ -165,26 +177,26 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     def _rows(self, max_parts: int | None) -> int:
         if max_parts is not None:
             return require_integer("max_parts", max_parts, 1, MAX_PARTS + 1)
-        only = len(self._source.numbered(0).parts) if self._source.is_one_object else 0
-        return max(USUAL_MAX_PARTS, only) + (self._variant == "distractor")
+        return max(USUAL_MAX_PARTS, self._source.most_parts) + (self._variant == "distractor")
 
     def _fitting(self, task: Task) -> Task:
         if self._variant is not None:
             task = _vary_once(task, self._variant, self._variant_seed)
-        if len(task.parts) > self._observer.max_parts:
-            raise InputError(
-                f"{task.name} has {len(task.parts)} parts, and there is room for "
-                f"{self._observer.max_parts}. Increase max_parts."
-            )
+        rows = self._observer.max_parts
+        require_padding(task.name, {"max_parts": (rows, max(rows, len(task.parts)))})
         return task
+
+    def _picture(self, scene: Scene) -> Pixels:
+        return draw(scene, RENDER_SIZE, self._observer.style._replace(antialias=True)).colour
 
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
         episode = self.episode
-        info = {"t": episode.t, "progress": episode.progress, "refused": episode.refused}
+        info = {"steps": episode.steps, "progress": episode.progress, "refused": episode.refused}
         return self._observer.observe(episode.scene, episode.hand, self._seen_reference), info
 
 
-def _flag(name: str, value: object, default: bool) -> bool:
-    if value is not None and not isinstance(value, bool):
-        raise InputError(f"{name} must be True or False, not {value!r}.")
-    return default if value is None else value
+def _styles(colours: object, outlines: object) -> tuple[Style, Style]:
+    """Of the tools and of the observations. Unless set, these aids are on in the second only."""
+    asked = {"colours": colours, "outlines": outlines}
+    aids = {name: require_flag(name, flag) for name, flag in asked.items() if flag is not None}
+    return Style()._replace(**aids), _SEEN._replace(**aids)

@@ -1,6 +1,5 @@
 """What an agent is shown of the target: nothing, the finished object, or a manual."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,16 +7,16 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from assembly_suite.errors import InputError
 from assembly_suite.raster import Camera, Colour, Look, Placed, linear, part_colour, render
 from assemblyworld.geometry import rotation_matrix, transform
+from assemblyworld.pages import open_page
 from assemblyworld.scene.camera import framing, orbit
 from assemblyworld.scene.drawing import CAPTURE_SIZE, PLAIN, Pixels, Size, as_png, meshes_of
 from assemblyworld.scene.memo import per_task
 from assemblyworld.task import Page, Task
 
 MODES = ("none", "final-image", "manualbook")
-MAX_PAGE_PIXELS = 50_000_000
+USUAL_MODE = "final-image"  # of a task that states none
 
 _PAPER = Look(background=(1.0, 1.0, 1.0), outlines=True)
 _FINE_PAPER = replace(_PAPER, antialias=True)
@@ -77,17 +76,10 @@ class Reference(Sequence[Page]):
         return render(placed, camera, size, look).colour
 
     def _shrink(self, page: int, size: Size) -> Pixels:
-        where = f"{self.task.name}: page {page + 1} of the reference"
-        try:
-            image = Image.open(
-                io.BytesIO(self.task.pages[page].data), formats=("PNG", "JPEG", "WEBP")
-            )
-            if image.width * image.height > MAX_PAGE_PIXELS:
-                raise InputError(f"{where} is over the limit of {MAX_PAGE_PIXELS:,} pixels.")
-            sheet = Image.new("RGBA", image.size, "white")
-            sheet.alpha_composite(image.convert("RGBA"))
-        except (OSError, SyntaxError, Image.DecompressionBombError):
-            raise InputError(f"{where} is no PNG, JPEG or WebP image. Fetch it again.") from None
+        origin = f"{self.task.name}: page {page + 1} of the reference"
+        image = ImageOps.exif_transpose(open_page(self.task.pages[page].data, origin))
+        sheet = Image.new("RGBA", image.size, "white")
+        sheet.alpha_composite(image.convert("RGBA"))
         return np.array(ImageOps.pad(sheet.convert("RGB"), size[::-1], color="white"))
 
 

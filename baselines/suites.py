@@ -22,10 +22,10 @@ class Instance:
     keywords: dict[str, Any] = field(default_factory=dict)
 
 
-def parse_span(text: str) -> range:
+def parse_span(text: str, request: str = "--instances: give test, validation or") -> range:
     span = re.fullmatch(r"(\d{1,18}):(\d{1,18})", text)
     if not span or int(span[1]) >= int(span[2]):
-        raise InputError(f"--instances: give test, validation or A:B with A below B, not {text!r}.")
+        raise InputError(f"{request} A:B with A below B, not {text!r}.")
     return range(int(span[1]), int(span[2]))
 
 

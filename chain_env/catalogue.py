@@ -7,15 +7,15 @@ from pathlib import Path
 from assembly_suite.errors import InputError, suggest
 from assembly_suite.reading import read_document
 from assembly_suite.registry import find
+from chain_env.files import parse_as
 from chain_env.interlock import levels as locks
+from chain_env.interlock.episode import Capacity as LockCapacity
 from chain_env.interlock.lock import Lock
-from chain_env.interlock.manifest import LockFile, load_lock
+from chain_env.interlock.manifest import LockFile
 from chain_env.stacking import levels as stacks
 from chain_env.stacking.capacity import Capacity, require_fit
-from chain_env.stacking.manifest import Manifest, load_puzzle
+from chain_env.stacking.manifest import Manifest
 from chain_env.stacking.puzzle import Puzzle, box_name
-
-_STACKING_KEYS = Manifest.model_fields.keys() - LockFile.model_fields.keys()
 
 
 def levels(env_id: str | None = None) -> dict[str, str]:
@@ -34,27 +34,36 @@ def find_puzzle(name_or_file: str) -> Puzzle | Lock:
     path = Path(name_or_file)
     if not path.suffix and not path.exists():
         raise InputError(f"{name_or_file!r} is neither a level nor a file. {suggest(path, named)}")
-    return load_puzzle(path) if is_stacking(read_document(path)) else load_lock(path)
+    return _parse(read_document(path), path)
 
 
 def check_puzzle_file(path: Path) -> str:
     """Say what a valid file holds."""
-    if not is_stacking(read_document(path)):
-        lock = load_lock(path)
-        return f"Valid lock {lock.name!r}: {_sizes(lock)}."
-    puzzle = load_puzzle(path)
+    document = read_document(path)
+    puzzle = _parse(document, path)
+    if isinstance(puzzle, Lock):
+        LockCapacity.of(puzzle).playable(str(path))
+        return f"Valid lock {puzzle.name!r}: {_sizes(puzzle)}."
     require_fit(Capacity.of(puzzle), replace(puzzle, name=str(path)))
     summary = f"Valid stacking puzzle {puzzle.name!r}: {_sizes(puzzle)} in {box_name(puzzle.box)}."
-    if Manifest.load(path).order_is_clear() is False:
+    if Manifest.parse(document, str(path)).order_is_clear() is False:
         return f"{summary}\nIts assembly_order does not build its solution. Play does not use it."
     return summary
+
+
+def _parse(document: object, path: Path) -> Puzzle | Lock:
+    if _is_stacking(document):
+        return parse_as(Manifest, document, str(path), Manifest.puzzle)
+    return parse_as(LockFile, document, str(path), LockFile.lock)
 
 
 def _sizes(puzzle: Puzzle | Lock) -> str:
     return f"pieces of {', '.join(str(len(piece)) for piece in puzzle.pieces)} cells"
 
 
-def is_stacking(document: object) -> bool:
+def _is_stacking(document: object) -> bool:
     if not isinstance(document, Mapping):
         return False
-    return document.get("format") == "chain-stacking" or bool(_STACKING_KEYS & document.keys())
+    if "format" in document:
+        return bool(document["format"] != "chain-lock")
+    return "box" in document or "solution" in document

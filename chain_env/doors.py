@@ -1,35 +1,25 @@
-"""What the two families' environments share: the choice of a puzzle, and the two doors."""
+"""What the two families' environments share: one episode behind two doors."""
 
+import hashlib
 import operator
-import reprlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from assembly_suite.conventions import (
-    check_image_size,
-    check_options,
-    check_render_mode,
-    check_seed,
-)
-from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.pools import Pool
+from assembly_suite.conventions import check_options, check_seed
+from assembly_suite.errors import InputError, require_integer
 from assembly_suite.tools import Arguments, Call, Reply, Tool, Toolbox
+from chain_env.drawing.views import Pixels
+from chain_env.keywords import RESET_OPTIONS, Sight, Supply
 
-T = TypeVar("T")
-Pixels = NDArray[np.uint8]
 Views = list[tuple[str, NDArray[Any]]]
 Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
 
-IMAGE_SIZE = (512, 512)
-MAX_STEPS = 1_000_000
-RESET_OPTIONS = ("level", "instance")
 RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": 2}
 
 
@@ -39,51 +29,6 @@ class RefusalError(Exception):
     def __init__(self, code: str, message: str) -> None:
         super().__init__(message)
         self.code = code
-
-
-@dataclass(frozen=True)
-class Supply(Generic[T]):
-    """Where an environment's puzzles come from."""
-
-    pool: Pool[T] | tuple[T]
-    levels: Callable[[], Mapping[str, T]]
-
-    def choose(self, rng: np.random.Generator, level: Any = None, instance: Any = None) -> T:
-        if level is not None and instance is not None:
-            raise InputError("Give reset a level or an instance, not both.")
-        if level is not None:
-            return self.levels()[require_choice("level", level, self.levels())]
-        if instance is not None:
-            return self.pool[require_integer("instance", instance, 0, len(self.pool) - 1)]
-        return self.pool[int(rng.random() * len(self.pool))]
-
-
-class Sight:
-    """The keywords that say what is shown."""
-
-    def __init__(self, observation: str, image_size: object, render_mode: str | None) -> None:
-        self.symbolic = require_choice("observation", observation, ["symbolic", "image"]) != "image"
-        self.size, self.render_mode = check_image_size(image_size), check_render_mode(render_mode)
-
-    def space(self, symbolic: spaces.Dict) -> spaces.Space[Any]:
-        return symbolic if self.symbolic else spaces.Box(0, 255, (*self.size, 3), np.uint8)
-
-
-def require_flag(what: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{what} must be True or False, not {reprlib.repr(value)}.")
-    return bool(value)
-
-
-def require_padding(name: str, sizes: Mapping[str, tuple[object, object]]) -> None:
-    """`sizes` gives, by keyword, its value and the least value that is no smaller and will do."""
-    if raises := [f"{key}={enough}" for key, (given, enough) in sizes.items() if enough != given]:
-        raise InputError(f"{name} does not fit the spaces. Pass {', '.join(raises)} to make.")
-
-
-def refuse_puzzle(difficulty: str | None, puzzle: object) -> None:
-    if difficulty is not None and puzzle is not None:
-        raise InputError("puzzle= is for the Custom ids only.")
 
 
 class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
@@ -120,6 +65,12 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         return self._has_ended()
 
     @property
+    def task_id(self) -> str:
+        """A fingerprint, by which a replay notices that a puzzle's file has changed."""
+        facts = getattr(self.puzzle, "box", None), self.puzzle.pieces
+        return f"chain-{hashlib.sha256(repr(facts).encode()).hexdigest()}"
+
+    @property
     def tools(self) -> list[Tool]:
         return self._toolbox.describe()
 
@@ -154,7 +105,7 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
 
     def _require_start(self) -> None:
         if not self._started:
-            raise gymnasium.error.ResetNeeded("Call reset first.")
+            raise gymnasium.error.ResetNeeded("Call reset() first.")
 
     def _check_allowed(self, action: Any) -> int:
         number = self._check_action(action)
@@ -171,6 +122,14 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
             return number
         self._require_start()
         return require_integer("An action", action, 0, self._action_count - 1)
+
+    @property
+    @abstractmethod
+    def puzzle(self) -> Any:
+        """The puzzle in play. It holds what the pictures keep back."""
+
+    @abstractmethod
+    def metrics(self) -> dict[str, Any]: ...
 
     @abstractmethod
     def action_masks(self) -> NDArray[np.bool_]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from assembly_suite.errors import InputError
+from assembly_suite.reading import read_document
 from assembly_suite.validation import Description, Name, Source
 
 T = TypeVar("T")
@@ -18,16 +19,18 @@ F = TypeVar("F", bound="PuzzleFile")
 class PuzzleFile(Description):
     version: Literal[1] = 1
     name: Name = "custom"
-    difficulty: Name | None = None
     pieces: Any  # `check_pieces` words its faults better than pydantic
 
 
 def load_as(kind: type[F], source: Source, convert: Callable[[F], T]) -> T:
     """Read a file or a mapping, and name it in every fault."""
-    origin = str(source) if isinstance(source, str | os.PathLike) else "puzzle"
-    document = (
-        kind.load(source) if isinstance(source, str | os.PathLike) else kind.parse(source, origin)
-    )
+    if isinstance(source, str | os.PathLike):
+        return parse_as(kind, read_document(source), str(source), convert)
+    return parse_as(kind, source, "puzzle", convert)
+
+
+def parse_as(kind: type[F], content: object, origin: str, convert: Callable[[F], T]) -> T:
+    document = kind.parse(content, origin)
     try:
         return convert(document)
     except InputError as error:

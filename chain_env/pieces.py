@@ -1,6 +1,7 @@
 """Check the pieces that users give."""
 
 import reprlib
+from collections import Counter
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
@@ -37,7 +38,7 @@ def _check_piece(index: int, cells: Any, connected: bool) -> Piece:
         raise InputError(f"Piece {index} must be a list of cells, not {reprlib.repr(cells)}.")
     piece = tuple(_check_cell(index, cell) for cell in cells)
     if len(set(piece)) < len(piece):
-        repeated = next(cell for cell in piece if piece.count(cell) > 1)
+        repeated = Counter(piece).most_common(1)[0][0]
         raise InputError(f"Piece {index} overlaps itself: it lists {list(repeated)} twice.")
     if connected and not is_connected(piece):
         raise InputError(f"Piece {index} is disconnected. Its cells must be joined by faces.")

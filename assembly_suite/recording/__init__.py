@@ -1,21 +1,30 @@
 """Recordings of episodes, and their replay. docs/recordings.md has the format."""
 
-from assembly_suite.recording.files import FORMAT, Entry, Env, Header, Recording, read_recording
+from assembly_suite.recording.files import (
+    Entry,
+    Env,
+    Header,
+    Recording,
+    is_recording,
+    read_recording,
+)
+from assembly_suite.recording.names import safe_name
 from assembly_suite.recording.playing import Recorder, replay, replay_steps, replies, restart
 from assembly_suite.recording.values import plain, without_images
 
 __all__ = [
-    "FORMAT",
     "Entry",
     "Env",
     "Header",
     "Recorder",
     "Recording",
+    "is_recording",
     "plain",
     "read_recording",
     "replay",
     "replay_steps",
     "replies",
     "restart",
+    "safe_name",
     "without_images",
 ]

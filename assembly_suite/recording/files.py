@@ -3,22 +3,26 @@
 import json
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, BinaryIO, Literal, Self
 
 import gymnasium
 from pydantic import model_validator
 
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath
+from assembly_suite.recording.ledger import SUFFIX as LEDGER_SUFFIX
 from assembly_suite.recording.values import plain
 from assembly_suite.registry import find
 from assembly_suite.validation import Description, Real, Whole
-from assembly_suite.writing import atomic_file
+from assembly_suite.writing import atomic_file, writing_to
 
 FORMAT, VERSION = "assembly-recording", 1
 MAX_RECORDING_BYTES = 200_000_000
+MAX_CALLS = 500_000
+_GLANCE = 65_536  # bytes of the first line in which the format is looked for
 
 Env = gymnasium.Env[Any, Any]
 
@@ -30,7 +34,7 @@ class Header(Description):
     keywords: dict[str, Any]
     seed: Whole | None
     options: dict[str, Any]
-    task_id: str | None = None  # the environment's `task_id`, if it has one
+    task_id: str | None = None  # the fingerprint of an object or a puzzle
 
     @model_validator(mode="after")
     def _require_one_episode(self) -> Self:
@@ -72,34 +76,69 @@ class Recording:
     def save(self, path: FilePath, overwrite: bool = False) -> None:
         with atomic_file(Path(path), overwrite) as file:
             file.writelines(map(_line, (self.header, *self.calls)))
+            _require_room(path, file.tell(), len(self.calls))
 
 
-def append(path: Path, entry: Entry) -> None:
+def append(path: Path, entry: Entry, number: int) -> None:
+    """Add the call of this number, counted from 1: all of it, or nothing."""
+    line = _line(entry)
+    with writing_to(path):
+        size = path.stat().st_size
+        _require_room(path, size + len(line), number)
+        try:
+            with path.open("ab") as file:
+                file.write(line)
+        except OSError:
+            with suppress(OSError):
+                os.truncate(path, size)
+            raise
+
+
+def is_recording(path: Path) -> bool:
+    """Whether it is meant to be one. Reading it may still show that it is damaged."""
     try:
-        with path.open("ab") as file:
-            file.write(_line(entry))
+        if not path.is_file():
+            return False
+        with path.open("rb") as file:
+            start = file.readline(_GLANCE).replace(b"\0", b"")  # as UTF-16 has them
+        return FORMAT.encode() in start or path.with_suffix(LEDGER_SUFFIX).exists()
     except OSError as error:
-        raise InputError(f"{path}: cannot be written: {error.strerror}.") from None
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
 def read_recording(path: FilePath) -> Recording:
     """Read a recording. A last line that a kill has cut short is left out."""
     try:
+        if Path(path).exists() and not Path(path).is_file():
+            raise InputError(f"{path}: is not a plain file. Give one recording.")
         with Path(path).open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            if size > MAX_RECORDING_BYTES:
-                raise InputError(f"{path}: is over the limit of {MAX_RECORDING_BYTES:,} bytes.")
-            lines = file.read(size).splitlines(keepends=True)
+            return _parse(file, path)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
-    documents = _documents(lines, path)
+
+
+def _parse(file: BinaryIO, path: FilePath) -> Recording:
+    _require_room(path, os.fstat(file.fileno()).st_size, 0)
+    documents = _documents(file, path)
     where, first = next(documents, ("", None))
     if not isinstance(first, dict) or first.get("format") != FORMAT:
-        raise InputError(f"{path}: is not a recording: its first line must name {FORMAT!r}.")
+        raise InputError(
+            f"{path}: is not a recording: its first line must be UTF-8 JSON that names {FORMAT!r}."
+        )
     if first.get("version") != VERSION:
         raise InputError(f"{path}: is not of version {VERSION}. Upgrade assembly-suite to read it.")
-    calls = tuple(Entry.parse(document, origin) for origin, document in documents)
-    return Recording(Header.parse(first, where), calls, str(path))
+    header, calls = Header.parse(first, where), []
+    for origin, document in documents:
+        calls.append(Entry.parse(document, origin))
+        _require_room(path, 0, len(calls))
+    return Recording(header, tuple(calls), str(path))
+
+
+def _require_room(path: FilePath, size: int, calls: int) -> None:
+    if size > MAX_RECORDING_BYTES or calls > MAX_CALLS:
+        raise InputError(
+            f"{path}: is over the limit of {MAX_RECORDING_BYTES:,} bytes or {MAX_CALLS:,} calls."
+        )
 
 
 def _line(record: Description) -> bytes:
@@ -107,13 +146,15 @@ def _line(record: Description) -> bytes:
     return json.dumps(fields, allow_nan=False).encode() + b"\n"
 
 
-def _documents(lines: list[bytes], path: FilePath) -> Iterator[tuple[str, Any]]:
-    for number, line in enumerate(lines, start=1):
+def _documents(file: BinaryIO, path: FilePath) -> Iterator[tuple[str, Any]]:
+    for number, line in enumerate(file, start=1):
         try:
             if line.strip():
-                yield f"{path}: line {number}", json.loads(line)
+                yield f"{path}: line {number}", json.loads(line.decode("utf-8-sig"))
         except (ValueError, RecursionError):
             if number == 1:
                 return
-            if number < len(lines) or line.endswith(b"\n"):
-                raise InputError(f"{path}: line {number} is damaged: it is not JSON.") from None
+            if line.endswith(b"\n") or b"\r" in line:
+                raise InputError(
+                    f"{path}: line {number} is damaged: it is not UTF-8 JSON."
+                ) from None

@@ -11,6 +11,7 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
+from assembly_suite.conventions import check_render_mode
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath
 from assembly_suite.recording.files import Entry, Env, Header, Recording, append
@@ -46,7 +47,7 @@ class Recorder:
             seed = secrets.randbits(32)
         self.start = env.reset(seed=seed, options=options)
         Recording(Header.of(env, seed, options)).save(path, overwrite)
-        self._started = time.monotonic()
+        self._started, self._made, self._kept = time.monotonic(), 0, 0
 
     def call(
         self, name: str, arguments: Mapping[str, Any] | None = None, text: str | None = None
@@ -54,7 +55,7 @@ class Recorder:
         """Carry out a tool call. `text` is what a model said with it."""
         if not _has_tools(self._env):
             raise InputError("AssemblyGrid has no tools. Record it with step(actions).")
-        _check_text(text)
+        self._check(text)
         name, arguments = plain(name), plain(arguments)  # so the call made is the call recorded
         reply = cast(ToolDoor, self._env.unwrapped).call(name, arguments)
         self._keep(name, arguments, without_images(reply), text)
@@ -64,15 +65,23 @@ class Recorder:
         """Play one tick of AssemblyGrid, as `env.step` does."""
         if _has_tools(self._env):
             raise InputError("AssemblyWorld and CHAIN are recorded with call(name, arguments).")
-        _check_text(text)
+        self._check(text)
         outcome = self._env.step(actions)
         self._keep(STEP, {"actions": np.asarray(actions).tolist()}, _as_reply(outcome), text)
         return outcome
 
+    def _check(self, text: object) -> None:
+        if self._kept < self._made:  # a replay would otherwise reach another state, unnoticed
+            raise InputError(f"{self._path}: call {self._made} was not written. Start again.")
+        if not isinstance(text, str | None):
+            raise InputError(f"text must be a string or None, not {reprlib.repr(text)}.")
+
     def _keep(self, name: object, arguments: object, reply: Reply, text: str | None) -> None:
+        self._made += 1
         seconds = round(time.monotonic() - self._started, 3)
         entry = Entry(name=name, arguments=arguments, reply=reply, time=seconds, text=text or None)
-        append(self._path, entry)
+        append(self._path, entry, self._made)
+        self._kept += 1
 
 
 def replay(recording: Recording, **keywords: Any) -> Env:
@@ -93,10 +102,11 @@ def restart(recording: Recording, **keywords: Any) -> Env:
     """The environment as it was before the first call."""
     header = recording.header
     try:
+        check_render_mode(header.keywords.get("render_mode"))  # or Gymnasium would open a window
         # Gymnasium would import the module in "module:id"; `find` admits our own ids only.
         env = gymnasium.make(find(header.env_id).id, **header.keywords | keywords)
         env.reset(seed=header.seed, options=header.options)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, AssertionError) as error:
         raise InputError(f"{recording.origin}: the episode cannot be started: {error}") from None
     if header.task_id not in (None, getattr(env.unwrapped, "task_id", None)):
         raise InputError(
@@ -144,8 +154,3 @@ def _require_bare_grid(env: Env) -> None:
     """A wrapper could change actions or rewards, and the recording would then not replay."""
     if not isinstance(env, gymnasium.Env) or env.spec is None or env.spec.additional_wrappers:
         raise InputError("Record the environment as gymnasium.make returns it, with no wrapper.")
-
-
-def _check_text(text: object) -> None:
-    if not isinstance(text, str | None):
-        raise InputError(f"text must be a string or None, not {reprlib.repr(text)}.")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
@@ -12,7 +12,7 @@ from pydantic import model_validator
 
 from assembly_suite.errors import InputError
 from assembly_suite.validation import Description
-from assemblyworld.limits import MAX_JSON_BYTES
+from assemblyworld.limits import MAX_JSON_BYTES, MAX_MANUAL_BYTES, MAX_PAGE_BYTES
 
 
 class Foreign(Description):
@@ -48,6 +48,19 @@ def read_bytes(path: Path, limit: int) -> bytes:
             return file.read()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def read_images(paths: Iterable[Path]) -> Iterator[bytes]:
+    """The pages of one manual."""
+    size = 0
+    for path in paths:
+        content = read_bytes(path, MAX_PAGE_BYTES)
+        size += len(content)
+        if size > MAX_MANUAL_BYTES:
+            raise InputError(
+                f"{path}: takes the pages over the limit of {MAX_MANUAL_BYTES:,} bytes."
+            )
+        yield content
 
 
 def parse_json(content: bytes, origin: object) -> Any:

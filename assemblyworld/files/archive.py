@@ -12,12 +12,11 @@ import numpy as np
 from pydantic import AwareDatetime, Field
 
 from assembly_suite.errors import InputError
-from assembly_suite.extras import require_extra
 from assemblyworld.assembly import Faces, Floats
 from assemblyworld.files.access import Foreign, about, parse_json, require_hash, require_inside
+from assemblyworld.files.compiled import compiled_meshes
 from assemblyworld.files.obj import parse_obj
 from assemblyworld.files.polygons import triangles_of
-from assemblyworld.geometry import transform
 from assemblyworld.limits import MAX_ARCHIVE_MEMBERS, MAX_MESH_BYTES, MAX_PARTS
 from assemblyworld.task import Task, object_id
 
@@ -98,7 +97,7 @@ class Archive:
         count = len(self.manifest["objects"])
         with about(self.origin):
             if "model" in self.manifest:
-                return _compiled_meshes(self._member("world/model.mjb"), count)
+                return compiled_meshes(self._member("world/model.mjb"), count)
             return [self._obj(f"world/meshes/{object_id(k)}.obj") for k in range(count)]
 
     def require_episode_of(self, task: Task) -> None:
@@ -175,30 +174,3 @@ def _check_entries(entries: list[zipfile.ZipInfo]) -> None:
     for name, count in Counter(require_inside(entry.orig_filename) for entry in entries).items():
         if count > 1:
             raise InputError(f"is damaged: it has {count} members named {name[:200]!r}.")
-
-
-def _compiled_meshes(content: bytes, count: int) -> list[tuple[Floats, Faces]]:
-    require_extra("official", "mujoco")
-    import mujoco
-
-    handler = mujoco.get_mju_user_warning()
-    mujoco.set_mju_user_warning(lambda _: None)  # or it leaves a log in the working folder
-    try:
-        model = mujoco.MjModel.from_binary_path("model.mjb", {"model.mjb": content})
-    except (ValueError, mujoco.FatalError):
-        raise InputError(
-            f"world/model.mjb is damaged, or needs another MuJoCo than {mujoco.__version__}."
-        ) from None
-    finally:
-        mujoco.set_mju_user_warning(handler)
-    if model.ngeom != count or (model.geom_type != mujoco.mjtGeom.mjGEOM_MESH).any():
-        raise InputError(f"world/model.mjb does not hold one mesh for each of {count} objects.")
-    meshes = []
-    for geom, mesh in enumerate(model.geom_dataid):
-        vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
-        faces = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
-        baked = transform(
-            vertices.astype(float), np.append(model.geom_pos[geom], model.geom_quat[geom])
-        )
-        meshes.append((baked, triangles_of(baked, faces.ravel(), np.full(len(faces), 3))))
-    return meshes

@@ -1,5 +1,7 @@
 """Read attempts at tasks: recordings, episode archives, pose files, and folders of them."""
 
+import hashlib
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,7 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from assembly_suite.errors import InputError
-from assembly_suite.recording import FORMAT, Header, read_recording, replay
+from assembly_suite.recording import Header, is_recording, read_recording, replay
+from assembly_suite.recording.ledger import run_of
+from assemblyworld.env import WorldEnv
 from assemblyworld.files.access import about, read_bytes
 from assemblyworld.files.archive import Archive, parse_archive
 from assemblyworld.files.catalogue import Attempt, Catalogue
@@ -16,13 +20,14 @@ from assemblyworld.files.export import world_of
 from assemblyworld.files.package import slug
 from assemblyworld.files.poses import read_pose_file
 from assemblyworld.limits import MAX_MESH_BYTES
+from assemblyworld.references import USUAL_MODE
 from assemblyworld.scoring.failures import moved_parts
 from assemblyworld.scoring.inputs import check_poses
 from assemblyworld.scoring.summary import Block
 from assemblyworld.task import Task
 
 FINAL_ARCHIVE = "final.episode.zip"
-_SUFFIXES = (".episode.zip", ".poses.json", ".poses.yaml", ".poses.npy")
+_SUFFIXES = (".episode.zip", ".poses.json", ".poses.yaml", ".poses.yml", ".poses.npy")
 
 
 def find_attempts(paths: Iterable[Path]) -> Iterator[Path]:
@@ -46,18 +51,28 @@ def find_attempts(paths: Iterable[Path]) -> Iterator[Path]:
 def read_attempt(path: Path, catalogue: Catalogue, seconds: float = math.inf) -> Attempt:
     """The state reached within `seconds`. The kind of file is told by its suffix."""
     with about(path):
-        if path.name == FINAL_ARCHIVE and _is_in_run(path):
-            return _from_run(path, catalogue, seconds)
-        if path.suffix.lower() == ".zip":
-            archive = _read_archive(path)
-            return _from_archive(
-                catalogue.choose(path, catalogue.names_of(archive)), archive, seconds
-            )
-        if _is_recording(path) or path.suffix.lower() == ".jsonl":
-            return _from_recording(path, catalogue, seconds)
-        if seconds < math.inf:
-            raise InputError("holds only final poses, so it has no state at an earlier time.")
-        return _from_pose_file(path, catalogue)
+        return replace(_read(path, catalogue, seconds), sha256=_digest(path))
+
+
+def _read(path: Path, catalogue: Catalogue, seconds: float) -> Attempt:
+    if path.name == FINAL_ARCHIVE and _is_in_run(path):
+        return _from_run(path, catalogue, seconds)
+    if path.suffix.lower() == ".zip":
+        archive = _read_archive(path)
+        return _from_archive(catalogue.choose(path, catalogue.names_of(archive)), archive, seconds)
+    if path.suffix.lower() == ".jsonl" or is_recording(path):
+        return _from_recording(path, catalogue, seconds)
+    if seconds < math.inf:
+        raise InputError("holds only final poses, so it has no state at an earlier time.")
+    return _from_pose_file(path, catalogue)
+
+
+def _digest(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError:  # a run's archive may be lost
+        return None
 
 
 def _is_in_run(file: Path) -> bool:
@@ -69,17 +84,7 @@ def _is_attempt(file: Path) -> bool:
     if _is_in_run(file) and file.suffix == ".zip":
         return file.name == FINAL_ARCHIVE
     is_named_so = file.name.lower().endswith(_SUFFIXES) and not file.name.startswith(".")
-    return is_named_so or (file.suffix == ".jsonl" and _is_recording(file))
-
-
-def _is_recording(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return FORMAT.encode() in file.readline(200)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+    return is_named_so or (file.suffix.lower() == ".jsonl" and is_recording(file))
 
 
 def _read_archive(path: Path) -> Archive:
@@ -130,26 +135,35 @@ def _from_recording(path: Path, catalogue: Catalogue, seconds: float) -> Attempt
     """A source that the user gives replaces the recorded path, which may have moved since."""
     recording = read_recording(path)
     header = recording.header
-    recording = replace(recording, calls=tuple(c for c in recording.calls if c.time <= seconds))
+    timely = itertools.takewhile(lambda call: call.time <= seconds, recording.calls)
+    recording = replace(recording, calls=tuple(timely))
     source = header.keywords.get("task") and (catalogue.source or header.keywords["task"])
     env = world_of(replay(recording, **({"task": source} if source else {})), recording)
-    scene, name = env.episode.scene, header.options.get("task")
-    own = catalogue if source == catalogue.source else Catalogue(source)
-    benchmark: tuple[Block, ...] = ()
-    block, sample = header.env_id, scene.task.name
-    if name is not None or source:
-        name = name or list(own.tasks)[env.recording().header.options["instance"]]
-        benchmark, (block, sample) = own.blocks, own.places[name]
+    benchmark, block, sample = _standing(header, env, catalogue, source)
     # Under other conditions, it is not an attempt at the benchmark itself.
     suffix = _conditions(header, env.episode.reference.task)
     benchmark = tuple(replace(each, name=each.name + suffix) for each in benchmark)
+    scene = env.episode.scene
     state = scene.poses, scene.moved, scene.index
-    return Attempt(path, benchmark, block + suffix, sample, scene.task, *state)
+    return Attempt(path, benchmark, block + suffix, sample, scene.task, *state, run=run_of(path))
+
+
+def _standing(
+    header: Header, env: WorldEnv, catalogue: Catalogue, source: str | None
+) -> tuple[tuple[Block, ...], str, str]:
+    """The benchmark, block and sample of a recording's task."""
+    name, instance = header.options.get("task"), env.recording().header.options.get("instance")
+    if name is None and not source:  # the names of a pool's tasks can repeat
+        pool = f"{header.keywords.get('split', 'train')}-{header.keywords.get('pool_seed', 0)}"
+        return (), header.env_id, f"{pool}-{instance}"
+    own = catalogue if source == catalogue.source else Catalogue(source)
+    return own.blocks, *own.places[name or list(own.tasks)[instance or 0]]
 
 
 def _conditions(header: Header, task: Task) -> str:
     keywords = header.keywords
     changes = [keywords.get("variant"), header.options.get("poses") and "given poses"]
-    if task.reference_mode and keywords.get("reference") not in (None, task.reference_mode):
+    changes += [aid for aid in ("colours", "outlines") if keywords.get(aid)]
+    if keywords.get("reference") not in (None, task.reference_mode or USUAL_MODE):
         changes.append(f"reference {keywords['reference']}")
     return "".join(f" + {change}" for change in changes if change)

@@ -28,6 +28,8 @@ class Attempt:
     moved: list[bool] | None = None
     state_index: int | None = None
     error: str | None = None
+    run: str | None = None  # of a recording. Archives and pose files make up one run
+    sha256: str | None = None  # of the file
 
 
 class Catalogue:

@@ -1,18 +1,11 @@
 """Write episodes in the original's archive format."""
 
-import base64
 import io
 import zipfile
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
-import numpy as np
-
 from assembly_suite.errors import InputError
-from assembly_suite.recording import Entry, Recording, replay_steps
-from assembly_suite.tools import Reply
-from assemblyworld.assembly import Floats
+from assembly_suite.recording import Recording, replay_steps
 from assemblyworld.env import WorldEnv
 from assemblyworld.files.access import compact_json, sha256
 from assemblyworld.files.archive import (
@@ -23,17 +16,10 @@ from assemblyworld.files.archive import (
     parse_archive,
     state_size,
 )
+from assemblyworld.files.history import PRODUCER, History
 from assemblyworld.files.obj import format_obj
 from assemblyworld.scene import Scene, replies
 from assemblyworld.task import Task, object_id
-
-PRODUCER = {
-    "backend": "native",
-    "engine": ENGINE,
-    "implementation": "assembly-suite",
-    "language": "python",
-}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)  # a recording knows only the time since its reset
 
 _MODEL = """<mujoco model="assembly-task">
   <compiler angle="radian" autolimits="true" />
@@ -55,92 +41,18 @@ _BODY = """
       <geom type="mesh" mesh="{0}" contype="0" conaffinity="0" rgba="0.70 0.73 0.79 1" />
     </body>"""
 
-Frame = tuple[dict[str, Any], Floats]  # its line, and its poses
-
-
-@dataclass
-class _History:
-    """What an archive tells of an episode."""
-
-    states: list[Frame]
-    traces: list[Frame] = field(default_factory=list)
-    calls: list[dict[str, Any]] = field(default_factory=list)
-    captures: dict[str, bytes] = field(default_factory=dict)
-
-    def add(self, entry: Entry, env: WorldEnv) -> None:
-        """Note a call that `env` has just carried out."""
-        scene, name = env.episode.scene, f"call-{len(self.calls)}"
-        before, first_trace = len(self.states) - 1, len(self.traces)
-        if scene.index > before:
-            self.states.append(_frame(scene, "state"))
-            line, poses = self.states[-1]
-            for phase in ("input", "final"):  # before and after physics, which is off
-                trace = {"kind": "trace", "index": len(self.traces), "call_id": name}
-                self.traces.append(
-                    (line | trace | {"phase": phase, "step": 0, "sim_time": 0}, poses)
-                )
-        moment = (_EPOCH + timedelta(seconds=entry.time)).isoformat(timespec="milliseconds")
-        self.calls.append(
-            {
-                "index": len(self.calls),
-                "id": name,
-                "name": entry.name,
-                "arguments": entry.arguments if isinstance(entry.arguments, dict) else {},
-                "actor": "agent",
-                "producer": PRODUCER,
-                "timestamp": moment.replace("+00:00", "Z"),
-                "before_index": before,
-                "state_index": scene.index,
-                "trace_start": first_trace,
-                "trace_end": len(self.traces),
-                **dict.fromkeys(("sim_start", "sim_end", "steps"), 0),
-                **self._outcome(entry, env),
-            }
-        )
-
-    def _outcome(self, entry: Entry, env: WorldEnv) -> dict[str, Any]:
-        reply = entry.reply
-        if "error" in reply:
-            return {"status": "error", "error": reply["error"], "error_code": reply["code"]}
-        if entry.name == "capture_scene":  # recordings hold no pictures, so it is taken again
-            reply = self._keep_capture(env.call(entry.name))
-        return {"status": "completed", "result": reply}
-
-    def _keep_capture(self, reply: Reply) -> Reply:
-        (image,) = reply["content"]
-        png = base64.b64decode(image.pop("data"))
-        image["observation"] = f"{sha256(png)}.png"
-        self.captures[f"observations/{image['observation']}"] = png
-        return reply
-
-    def members(self) -> dict[str, bytes]:
-        lines, poses = zip(*self.states, *self.traces, strict=True)
-        rows = np.zeros((len(poses), state_size(len(poses[0]))), "<f8")
-        rows[:, 1 : 1 + poses[0].size] = np.reshape(poses, (len(poses), -1))
-        events = (
-            {"index": 2 * call["index"] + k, "call_id": call["id"], "kind": kind}
-            | {"timestamp": call["timestamp"], "sim_time": 0}
-            for call in self.calls
-            for k, kind in enumerate(("request", "complete"))
-        )
-        texts = {"frames.jsonl": lines, "calls.jsonl": self.calls, "events.jsonl": events}
-        joined = {
-            name: b"".join(compact_json(line) + b"\n" for line in texts[name]) for name in texts
-        }
-        return joined | self.captures | {"frames.bin": rows.tobytes()}
-
 
 def initial_archive(task: Task) -> bytes:
     """The episode before any call, as a package holds it."""
     scene = Scene(task)
-    return _pack(scene, _History([_frame(scene, "initial")]))
+    return _pack(scene, History.starting(scene))
 
 
 def recorded_archive(recording: Recording) -> bytes:
     """Calls that never reach the original's scene, such as `read_manual_page`, are left out."""
     steps = replay_steps(recording)
     env = world_of(next(steps), recording)
-    history = _History([_frame(env.episode.scene, "initial")])
+    history = History.starting(env.episode.scene)
     scene_tools = replies.runtime()["enabledTools"]
     for entry, _ in zip(recording.calls, steps, strict=True):
         if entry.name in scene_tools:
@@ -157,15 +69,7 @@ def world_of(env: Any, recording: Recording) -> WorldEnv:
     return world
 
 
-def _frame(scene: Scene, kind: str) -> Frame:
-    line = {"kind": kind, "index": scene.index, "camera": replies.camera(scene.camera)}
-    return line | {
-        "groups": replies.groups(scene),
-        "groupCounter": scene.group_counter,
-    }, scene.poses
-
-
-def _pack(scene: Scene, history: _History) -> bytes:
+def _pack(scene: Scene, history: History) -> bytes:
     manifest, world = _setting(scene)
     members = world | history.members()
     manifest["hashes"] = {name: sha256(data) for name, data in members.items()}

@@ -1,6 +1,5 @@
 """Read a mesh file, or the placed meshes of a GLB scene."""
 
-import io
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import numpy as np
 from assembly_suite.errors import InputError
 from assemblyworld.assembly import Faces, Floats
 from assemblyworld.files.access import about, read_bytes
+from assemblyworld.files.glb import load_glb
 from assemblyworld.files.obj import parse_obj
 from assemblyworld.files.ply import parse_ply
 from assemblyworld.files.polygons import Polygons, triangles_of
@@ -47,7 +47,7 @@ def read_mesh(path: Path) -> Mesh:
 def read_scene(path: Path) -> dict[str, Node]:
     """The nodes of a GLB file that have triangles, by name. Instances share their mesh."""
     with about(path):
-        scene = _load_glb(read_bytes(path, MAX_MESH_BYTES))
+        scene = load_glb(read_bytes(path, MAX_MESH_BYTES))
         meshes = {
             name: _mesh(_polygons(mesh))
             for name, mesh in scene.geometry.items()
@@ -61,17 +61,6 @@ def read_scene(path: Path) -> dict[str, Node]:
         if not nodes:
             raise InputError("has no node with triangles. Export each part as a mesh of its own.")
         return nodes
-
-
-def _load_glb(content: bytes) -> Any:
-    import trimesh  # slow to import, and most tasks never need it
-
-    options: dict[str, Any] = {"merge_primitives": True, "skip_materials": True, "process": False}
-    try:
-        with np.errstate(all="ignore"):
-            return trimesh.load(io.BytesIO(content), "glb", force="scene", **options)
-    except Exception:  # its parser raises whatever comes up
-        raise InputError("is damaged or cut short: it cannot be read as GLB.") from None
 
 
 def _polygons(mesh: Any) -> Polygons:

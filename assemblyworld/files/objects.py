@@ -1,72 +1,33 @@
 """A user's object: an `assembly.json`, a folder of meshes, or a GLB scene."""
 
 import functools
-import io
+import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
 
 import numpy as np
-from PIL import Image
-from pydantic import BeforeValidator, Field, field_validator
 
 from assembly_suite.errors import InputError, require_choice
-from assembly_suite.validation import Description, Name, Real
 from assemblyworld.assembly import Assembly, Floats, Part
-from assemblyworld.files.access import about, read_bytes, require_inside
+from assemblyworld.files.access import about, read_images
+from assemblyworld.files.manifest import ObjectFile, PartEntry
 from assemblyworld.files.meshes import PARSERS, Mesh, Node, read_mesh, read_scene
 from assemblyworld.geometry import rotation_matrix
-from assemblyworld.limits import MAX_PAGE_BYTES, MAX_PAGES, MAX_PARTS, MAX_TRIANGLES
+from assemblyworld.limits import MAX_PARTS, MAX_TRIANGLES
+from assemblyworld.pages import read_page
 from assemblyworld.preparation import prepare
 from assemblyworld.task import Page, Task
 
 DATASET = "local"
 MANIFEST = "assembly.json"
+_DOCUMENTS = (".json", ".yaml", ".yml")
 TO_Z_UP = {
     "X": np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]]),
     "Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
     "Z": np.eye(3),
     "unknown": np.eye(3),
 }
-
-Vector = tuple[Real, Real, Real]
-Id = Annotated[Name, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
-Inside = Annotated[
-    str,
-    BeforeValidator(lambda p: require_inside(p.replace("\\", "/")) if isinstance(p, str) else p),
-]
-
-
-class PartEntry(Description):
-    id: Id
-    file: Inside
-    scale: Vector = (1, 1, 1)
-    position: Vector = (0, 0, 0)
-    quaternion: tuple[Real, Real, Real, Real] = (1, 0, 0, 0)
-    node: str | None = None
-    mesh: str | None = None
-
-    @field_validator("scale", mode="before")
-    @classmethod
-    def _spread_scale(cls, scale: object) -> object:
-        return scale if isinstance(scale, list | tuple) else (scale,) * 3
-
-    @field_validator("quaternion")
-    @classmethod
-    def _refuse_zero(cls, quaternion: tuple[float, ...]) -> tuple[float, ...]:
-        if not 1e-8 <= max(map(abs, quaternion)) <= 1e8:
-            raise InputError("must have a length near 1. No turn is [1, 0, 0, 0].")
-        return quaternion
-
-
-class ObjectFile(Description):
-    parts: Annotated[tuple[PartEntry, ...], Field(min_length=1, max_length=MAX_PARTS)]
-    up: Literal["X", "Y", "Z", "unknown"] = "Z"
-    name: Name | None = None
-    steps: Annotated[tuple[tuple[Id, ...], ...], Field(max_length=MAX_PAGES)] = ()
-    instruction: str | None = None
-    pages: Annotated[tuple[Inside, ...], Field(max_length=MAX_PAGES)] = ()
 
 
 @dataclass(frozen=True)
@@ -80,48 +41,60 @@ class UserObject:
         with about(self.path):
             task = prepare(self.assembly, sampling_seed, initialization_seed)
         mode = "manualbook" if self.pages else None
-        return replace(task, instruction=self.instruction, pages=self.pages, reference_mode=mode)
+        task = replace(task, instruction=self.instruction, pages=self.pages, reference_mode=mode)
+        return replace(task, episode_id=self._fingerprint(task.episode_id))
+
+    def _fingerprint(self, episode_id: str) -> str:
+        """That id misses a part that is scaled on its own, as when a user mends its unit."""
+        sizes = np.array([np.abs(part.vertices).max() for part in self.assembly.parts])
+        shares = sorted(zip((p.id for p in self.assembly.parts), sizes / sizes.max(), strict=True))
+        facts = [episode_id, *(f"{share:.4e}" for _, share in shares)]
+        return f"awa-{hashlib.sha256(repr(facts).encode()).hexdigest()}"
 
 
 def read_object(path: Path, up: str | None = None) -> UserObject:
     """`up` names the axis that points up, in place of what the source says or implies."""
     if up is not None:
         require_choice("up axis", up, TO_Z_UP)
-    if not path.exists():
-        raise InputError(f"{path}: does not exist.")
-    with about(path):
-        if path.is_dir():
-            return _read_folder(path, up)
-        if path.suffix.lower() == ".glb":
-            nodes = read_scene(path)
-            placed = ((name, node.mesh, node.placement) for name, node in nodes.items())
-            return UserObject(path, Assembly(DATASET, path.stem, _assemble(placed, up or "Y")))
-        if path.suffix.lower() in (".json", ".yaml", ".yml"):
-            return _read_manifest(path, up)
-        raise InputError(
-            f"is not an object in parts. Give a folder with a mesh for each part, an {MANIFEST}, "
-            "a GLB scene or a package."
-        )
-
-
-def read_page(content: bytes, origin: object) -> Page:
     try:
-        with Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "WEBP"]) as image:
-            kind = "JPEG" if image.format == "MPO" else str(image.format)  # as cameras write it
-            image.load()
-    except Exception:  # Pillow's decoders raise many kinds
-        raise InputError(f"{origin}: is not a whole PNG, JPEG or WebP image.") from None
-    return Page(content, f"image/{kind.lower()}")
+        with about(path):
+            return _read(path, up)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def _read(path: Path, up: str | None) -> UserObject:
+    if not path.exists():
+        raise InputError("does not exist.")
+    if path.is_dir():
+        return _read_folder(path, up)
+    if path.suffix.lower() == ".glb":
+        placed = ((name, node.mesh, node.placement) for name, node in read_scene(path).items())
+        return UserObject(path, Assembly(DATASET, path.stem, _assemble(placed, up or "Y")))
+    if path.suffix.lower() in _DOCUMENTS:
+        return _read_manifest(path, up)
+    raise InputError(
+        f"is not an object in parts. Give a folder with a mesh for each part, an {MANIFEST}, "
+        "a GLB scene or a package."
+    )
 
 
 def _read_folder(folder: Path, up: str | None) -> UserObject:
-    if (folder / MANIFEST).exists():
-        return _read_manifest(folder / MANIFEST, up)
-    files = sorted(file for file in folder.glob("*") if not file.name.startswith("."))
+    files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
+    manifests = [file for file in files if _is_manifest(file)]
+    if len(manifests) > 1:
+        raise InputError(f"has {manifests[0].name} and {manifests[1].name}. Give one of them.")
+    if manifests:
+        return _read_manifest(manifests[0], up)
     meshes = [file for file in files if file.suffix.lower() in PARSERS]
     scenes = [file for file in files if file.suffix.lower() == ".glb"]
     if len(scenes) == 1 and not meshes:
         return read_object(scenes[0], up)
+    if scenes:
+        raise InputError(
+            f"has {scenes[0].name} beside other meshes. Give one GLB file, move it away, or list "
+            f"the parts in an {MANIFEST}."
+        )
     if not meshes:
         raise InputError(
             f"has no {MANIFEST}, and no OBJ, STL or PLY files. Put one in for each part."
@@ -132,14 +105,18 @@ def _read_folder(folder: Path, up: str | None) -> UserObject:
     )
 
 
+def _is_manifest(path: Path) -> bool:
+    return path.stem.lower() == "assembly" and path.suffix.lower() in _DOCUMENTS
+
+
 def _read_manifest(path: Path, up: str | None) -> UserObject:
     described, folder = ObjectFile.load(path), path.parent
     scene_at = functools.cache(read_scene)
     placed = (_place(entry, folder / entry.file, scene_at) for entry in described.parts)
     parts = _assemble(placed, up or described.up)
-    name = described.name or (folder.resolve().name if path.stem == "assembly" else path.stem)
-    files = (folder / page for page in described.pages)
-    pages = tuple(read_page(read_bytes(file, MAX_PAGE_BYTES), file) for file in files)
+    name = described.name or (folder.resolve().name if _is_manifest(path) else path.stem)
+    files = [folder / page for page in described.pages]
+    pages = tuple(map(read_page, read_images(files), files))
     assembly = Assembly(DATASET, name, parts, described.steps)
     return UserObject(path, assembly, described.instruction, pages)
 
@@ -150,11 +127,11 @@ def _place(
     placement = np.eye(4)
     placement[:3, :3] = rotation_matrix(entry.quaternion) * entry.scale
     placement[:3, 3] = entry.position
-    if file.suffix.lower() != ".glb":
+    if not entry.is_in_scene:
         return entry.id, read_mesh(file), placement
     node = _choose_node(entry, scene_at(file))
     # A stated pose repeats the node's own, and so replaces it.
-    if not entry.model_fields_set & {"position", "quaternion"}:
+    if not entry.has_pose:
         placement = placement @ node.placement
     return entry.id, node.mesh, placement
 
@@ -164,8 +141,10 @@ def _choose_node(entry: PartEntry, nodes: dict[str, Node]) -> Node:
         if entry.node is not None:
             return nodes[require_choice("node", entry.node, nodes)]
         if entry.mesh is not None:
-            by_mesh = {node.mesh_name: node for node in nodes.values()}
-            return by_mesh[require_choice("mesh", entry.mesh, by_mesh)]
+            name = require_choice("mesh", entry.mesh, {node.mesh_name for node in nodes.values()})
+            nodes = {key: node for key, node in nodes.items() if node.mesh_name == name}
+            if entry.has_pose:  # its copies differ only in their own poses
+                return next(iter(nodes.values()))
         if len(nodes) > 1:
             raise InputError(f"{entry.file} has {len(nodes)} nodes. Name one with the key 'node'.")
         return next(iter(nodes.values()))

@@ -14,13 +14,14 @@ from assemblyworld.files.access import (
     about,
     compact_json,
     read_bytes,
+    read_images,
     require_hash,
     require_inside,
     sha256,
 )
 from assemblyworld.files.archive import Archive, parse_archive
-from assemblyworld.files.objects import read_page
-from assemblyworld.limits import MAX_JSON_BYTES, MAX_MESH_BYTES, MAX_PAGE_BYTES, MAX_PAGES
+from assemblyworld.limits import MAX_JSON_BYTES, MAX_MESH_BYTES, MAX_PAGES, MAX_PARTS
+from assemblyworld.pages import read_page
 from assemblyworld.scoring.inputs import check_divisor, check_groups, check_points, check_poses
 from assemblyworld.task import Page, Task
 
@@ -33,6 +34,7 @@ Inside = Annotated[str, AfterValidator(require_inside)]
 class _Sample(Foreign):
     sha256: str
     episode_id: str
+    parts: Annotated[int, Field(le=MAX_PARTS)] = 0
 
 
 class Block(Foreign):
@@ -121,6 +123,7 @@ class Package(TasksByBlock[Block]):
         self._places = {
             f"{b.name}/{sample}": (b, sample) for b in self.blocks for sample in b.samples
         }
+        self.most_parts = max((s.parts for b in self.blocks for s in b.samples.values()), default=0)
         self._tasks: dict[str, Task] = {}
         if not self._places or len(self._places) != sum(len(b.samples) for b in self.blocks):
             raise InputError(f"{folder / INDEX}: must list at least one task, and each only once.")
@@ -199,11 +202,10 @@ def _read_answer(path: Path, sample: str, initial_hash: str, archive: Archive) -
 
 
 def _read_pages(folder: Path) -> tuple[Page, ...]:
+    entries = sorted(_Pages.read(folder / "pages.json").pages, key=lambda entry: entry.page)
     pages = []
-    for entry in sorted(_Pages.read(folder / "pages.json").pages, key=lambda entry: entry.page):
-        path = folder / entry.file
-        content = read_bytes(path, MAX_PAGE_BYTES)
+    for entry, content in zip(entries, read_images(folder / e.file for e in entries), strict=True):
         if entry.image_sha256 is not None:  # `source_sha256` may be that of a larger original
-            require_hash(content, entry.image_sha256, path)
-        pages.append(read_page(content, path))
+            require_hash(content, entry.image_sha256, folder / entry.file)
+        pages.append(read_page(content, folder / entry.file))
     return tuple(pages)

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from assembly_suite.errors import InputError
-from assembly_suite.writing import check_destination
+from assembly_suite.writing import DRAFT_SUFFIX, check_destination, flush_to_disk
 from assemblyworld import preparation
 from assemblyworld.equivalence import SIMILARITY_THRESHOLD
 from assemblyworld.files.access import compact_json, require_inside, sha256
 from assemblyworld.files.archive import CONTRACT, ENGINE
-from assemblyworld.files.export import PRODUCER, initial_archive
+from assemblyworld.files.export import initial_archive
+from assemblyworld.files.history import PRODUCER
 from assemblyworld.files.objects import DATASET
 from assemblyworld.files.package import INDEX, OWN_FORMAT, config_digest, slug
 from assemblyworld.scatter import MIN_GAP
@@ -150,7 +151,9 @@ def _require_new_name(sample: str, earlier: Sequence[str]) -> None:
 def _write(folder: Path, files: Files) -> None:
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(content)
+        with (folder / name).open("wb") as file:
+            file.write(content)
+            flush_to_disk(file)
 
 
 @contextmanager
@@ -162,7 +165,7 @@ def _atomic_folder(folder: Path) -> Iterator[Path]:
             raise InputError(f"{folder}: exists. Give a new or an empty folder.")
         check_destination(folder / INDEX, overwrite=False)
         home = next(parent for parent in folder.parents if parent.exists())
-        draft = home / f".{uuid.uuid4().hex}.partial"
+        draft = home / f".{uuid.uuid4().hex}{DRAFT_SUFFIX}"
         yield draft
         folder.parent.mkdir(parents=True, exist_ok=True)
         if folder.exists():

@@ -1,15 +1,17 @@
 """PLY, text or binary. trimesh cannot read binary files that mix triangles with quads."""
 
+import itertools
 import re
 import struct
 from array import array
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.errors import InputError
-from assemblyworld.files.polygons import Polygons
+from assemblyworld.files.polygons import Polygons, require_size
+from assemblyworld.limits import MAX_MESH_BYTES
 
 _TYPE_NAMES = {
     "b": "char int8",
@@ -26,6 +28,8 @@ _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": 
 _HEADER = re.compile(
     rb"(?:\xef\xbb\xbf)?ply\s+(.*?)^end_header[ \t]*\r?\n", re.DOTALL | re.MULTILINE
 )
+
+_MOST_NUMBERS = MAX_MESH_BYTES // 8  # in a text file
 
 Columns = dict[str, NDArray[Any]]  # a list's entries lie in a row, its lengths under "#name"
 
@@ -45,22 +49,30 @@ class _Element(NamedTuple):
 def parse_ply(content: bytes) -> Polygons:
     header = _HEADER.match(content)
     if header is None:
-        raise InputError("is not a PLY file: it lacks the header.")
+        raise InputError("is not a PLY file: it lacks the header, or that is not ASCII text.")
     try:
         tables = _read_tables(header[1].decode("latin-1"), content[header.end() :])
-        vertices = np.column_stack([tables["vertex"][axis] for axis in "xyz"]).astype(float)
+        with np.errstate(invalid="ignore"):  # a NaN is refused later
+            vertices = np.column_stack([tables["vertex"][axis].astype(float) for axis in "xyz"])
+        faces = tables.get("face", {})
+        name = "vertex_index" if "vertex_index" in faces else "vertex_indices"
+        corners, sizes = (_whole(faces[key] if faces else []) for key in (name, f"#{name}"))
+    except InputError:
+        raise
     except (ValueError, LookupError, OverflowError, struct.error):
         raise InputError("is damaged or cut short: it is not what its header describes.") from None
-    faces = tables.get("face", {})
-    name = "vertex_index" if "vertex_index" in faces else "vertex_indices"
-    with np.errstate(invalid="ignore"):  # a NaN becomes an index that is refused later
-        corners, sizes = (
-            np.array(faces.get(key, [])).astype(np.int64) for key in (name, f"#{name}")
-        )
     return vertices, corners, sizes
 
 
-def _read_tables(header: str, body: bytes) -> dict[str, Columns]:
+def _whole(numbers: ArrayLike) -> NDArray[np.int64]:
+    with np.errstate(invalid="ignore"):
+        whole = np.asarray(numbers).astype(np.int64)
+    if (whole != numbers).any():
+        raise ValueError
+    return whole
+
+
+def _read_header(header: str) -> tuple[str, list[_Element]]:
     elements: list[_Element] = []
     encoding = ""
     for kind, *words in filter(None, map(str.split, header.split("\n"))):
@@ -74,12 +86,30 @@ def _read_tables(header: str, body: bytes) -> dict[str, Columns]:
             codes = ["d" if encoding == "ascii" else _CODES[word] for word in words[is_list:-1]]
             field = _Property(words[-1], codes[-1], codes[0] if is_list else None)
             elements[-1].properties.append(field)
+    names = [[field.name for field in element.properties] for element in elements]
+    if any(len(set(own)) < len(own) for own in [*names, [each.name for each in elements]]):
+        raise ValueError
+    return encoding, elements
+
+
+def _as_doubles(text: bytes) -> bytes:
+    words = itertools.islice(re.finditer(rb"\S+", text), _MOST_NUMBERS + 1)
+    numbers = array("d", (float(word[0]) for word in words))
+    if len(numbers) > _MOST_NUMBERS:
+        raise InputError(f"is over the limit of {_MOST_NUMBERS:,} numbers. Export it as binary.")
+    return numbers.tobytes()
+
+
+def _read_tables(header: str, body: bytes) -> dict[str, Columns]:
+    encoding, elements = _read_header(header)
+    rows = {element.name: element.rows for element in elements}
+    if not all(0 <= count <= len(body) for count in rows.values()):
+        raise ValueError
+    require_size(rows["vertex"], rows.get("face", 0))
     if encoding == "ascii":
-        body = array("d", (float(word[0]) for word in re.finditer(rb"\S+", body))).tobytes()
+        body = _as_doubles(body)
     tables, offset = {}, 0
     for element in elements:
-        if not 0 <= element.rows <= len(body):
-            raise ValueError
         if element.rows and element.properties:
             tables[element.name], offset = _read(element, body, offset, _BYTE_ORDERS[encoding])
     if body[offset:].strip():
@@ -110,9 +140,10 @@ def _read_by_row(element: _Element, body: bytes, offset: int, order: str) -> tup
         for name, code, length_code in element.properties:
             length = 1
             if length_code:
-                length = int(struct.unpack_from(order + length_code, body, offset)[0])
+                stated = struct.unpack_from(order + length_code, body, offset)[0]
+                length = int(stated)
                 offset += struct.calcsize(order + length_code)
-                columns[f"#{name}"].append(length)
+                columns[f"#{name}"].append(stated)
             columns[name].extend(struct.unpack_from(f"{order}{length}{code}", body, offset))
             offset += length * struct.calcsize(order + code)
     return {name: np.asarray(column) for name, column in columns.items()}, offset

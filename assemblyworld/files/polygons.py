@@ -6,10 +6,18 @@ from numpy.typing import NDArray
 
 from assembly_suite.errors import InputError
 from assemblyworld.assembly import Faces, Floats
-from assemblyworld.limits import MAX_COORDINATE, MAX_TRIANGLES
+from assemblyworld.limits import MAX_COORDINATE, MAX_TRIANGLES, MAX_VERTICES
 
 Integers = NDArray[np.int64]
 Polygons = tuple[Floats, Integers, Integers]  # vertices; all corners in a row; each face's count
+
+
+def require_size(vertices: int, triangles: int) -> None:
+    if triangles > MAX_TRIANGLES or vertices > MAX_VERTICES:
+        raise InputError(
+            f"is over the limit of {MAX_TRIANGLES:,} triangles or {MAX_VERTICES:,} vertices. "
+            "Simplify it."
+        )
 
 
 def triangles_of(vertices: Floats, corners: Integers, sizes: Integers) -> Faces:
@@ -17,8 +25,7 @@ def triangles_of(vertices: Floats, corners: Integers, sizes: Integers) -> Faces:
         raise InputError("has no faces. Export it as a surface mesh, not as points or lines.")
     if sizes.min() < 3:
         raise InputError(f"is damaged: face {sizes.argmin() + 1} has fewer than three corners.")
-    if (sizes - 2).sum() > MAX_TRIANGLES:
-        raise InputError(f"is over the limit of {MAX_TRIANGLES:,} triangles. Simplify it.")
+    require_size(len(vertices), int((sizes - 2).sum()))
     if not 0 <= corners.min() <= corners.max() < len(vertices):
         raise InputError(f"is damaged: a face names a vertex beyond its {len(vertices):,}.")
     if not (np.abs(vertices) <= MAX_COORDINATE).all():

@@ -12,7 +12,7 @@ from assembly_suite.reading import MAX_FILE_BYTES, read_document
 from assembly_suite.validation import Description, Real
 from assemblyworld.assembly import Floats
 from assemblyworld.files.access import read_bytes
-from assemblyworld.files.objects import Id
+from assemblyworld.files.manifest import Id
 from assemblyworld.scoring.inputs import check_poses
 from assemblyworld.task import Task, object_id
 

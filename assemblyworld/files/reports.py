@@ -1,15 +1,13 @@
-"""Score attempts into one JSON document, and read such documents for comparisons."""
+"""Score attempts into one JSON document."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import Field
+from statistics import fmean
+from typing import Any
 
 from assembly_suite import __version__
 from assembly_suite.errors import InputError
-from assemblyworld.files.access import Foreign
 from assemblyworld.files.catalogue import Attempt
 from assemblyworld.scoring import Score, anchor_score, robust_score, score_task
 from assemblyworld.scoring.anchor import PROTOCOL as ANCHOR_PROTOCOL
@@ -18,33 +16,18 @@ from assemblyworld.scoring.robust.score import PROTOCOL as ROBUST_PROTOCOL
 from assemblyworld.scoring.summary import Block, Result, summarise
 
 Row = dict[str, Any]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class _Row(Foreign):
-    block: str
-    sample_id: str
-    SCD: float | None
-    PA: Share
-    SR: Literal[0, 1]
-    SRa: Literal[0, 1]
-
-    def result(self) -> Result:
-        return Result(self.block, self.sample_id, self.PA, self.SR, self.SRa, self.SCD)
-
-
-class Report(Foreign):
-    format: Literal["assemblyworld-scores"]
-    version: Literal[1]
-    benchmark: tuple[Block, ...]
-    results: tuple[_Row, ...]
+def result_of(row: Row) -> Result:
+    return Result(row["block"], row["sample_id"], row["PA"], row["SR"], row["SRa"], row["SCD"])
 
 
 def score_attempt(attempt: Attempt, robust: bool = False, anchor: bool = False) -> Row:
     """A result row with the original's keys. One that cannot be scored says why."""
     task, ids = attempt.task, [part.id for part in attempt.task.parts]
     row: Row = {"file": str(attempt.path), "block": attempt.block, "sample_id": attempt.sample}
-    row |= {"episode_id": task.episode_id, "protocol_version": PROTOCOL}
+    row |= {"episode_id": task.episode_id, "episode_sha256": attempt.sha256}
+    row |= {"protocol_version": PROTOCOL}
     unscored = row | {"status": "error", "SCD": None, "PA": 0.0, "SR": 0, "SRa": 0}
     if attempt.poses is None:
         return unscored | {"error": attempt.error}
@@ -95,15 +78,17 @@ def shared_benchmark(attempts: Sequence[Attempt]) -> tuple[Block, ...]:
     return benchmarks.pop() if len(benchmarks) == 1 else ()
 
 
-def report(benchmark: tuple[Block, ...], rows: list[Row]) -> dict[str, Any]:
+def report(attempts: Sequence[Attempt], rows: list[Row]) -> dict[str, Any]:
     """Without a benchmark, blocks are what the rows make them, and there is no overall score."""
-    results = [_Row.parse(row, row["file"]).result() for row in rows]
+    benchmark = shared_benchmark(attempts)
+    last = {(each.block, each.sample, each.run): k for k, each in enumerate(attempts)}.values()
+    counted = [rows[k] for k in last]
+    results = [result_of(row) for row in counted]
     seen = {
         result.block: {r.sample for r in results if r.block == result.block} for result in results
     }
     blocks = benchmark or tuple(Block(name, name, tuple(seen[name])) for name in seen)
     summary = summarise(blocks, results)
-    last = {(row["block"], row["sample_id"]): row for row in rows}.values()
     overall = summary.overall if benchmark else None
     return {
         "format": "assemblyworld-scores",
@@ -114,34 +99,30 @@ def report(benchmark: tuple[Block, ...], rows: list[Row]) -> dict[str, Any]:
         "blocks": [
             {"block": b.name, "expected": b.expected, "attempted": b.attempted, "scored": b.scored}
             | {"SCD": b.scd, "PA": b.pa, "SR": b.sr, "SRa": b.sra}
-            | _other_means([row for row in last if row["block"] == b.name])
+            | _other_means([row for row in counted if row["block"] == b.name])
             for b in summary.blocks
         ],
-        "results": rows,
+        "results": [row | {"counts": k in last} for k, row in enumerate(rows)],
     }
 
 
 def _other_means(rows: list[Row]) -> Row:
-    """As in the official means, an attempt without a score has no correct part, and no distance."""
-    means: Row = {}
-    for name, keys in {"robust": ("PA", "SR"), "anchor": ("PA", "RE", "TE", "CD")}.items():
-        if found := [row[name] for row in rows if name in row]:
-            counts = {key: len(rows if key in ("PA", "SR") else found) for key in keys}
-            means[name] = {key: sum(each[key] for each in found) / counts[key] for key in keys}
-    return means
-
-
-def read_systems(paths: Sequence[Path]) -> tuple[tuple[Block, ...], dict[str, list[Result]]]:
-    """The benchmark of these reports, and the results of each."""
-    reports = {str(path): Report.read(path) for path in paths}
-    if len(reports) < 2:
-        raise InputError("A comparison needs two or more different score files.")
-    benchmark = reports[str(paths[0])].benchmark
-    for name, each in reports.items():
-        if not each.benchmark or each.benchmark != benchmark:
-            raise InputError(
-                f"{name}: must hold the scores of one benchmark, the same as the others."
-            )
-    return benchmark, {
-        name: [row.result() for row in each.results] for name, each in reports.items()
+    """As the official means: over each task's runs, and then over the tasks."""
+    by_task = defaultdict(list)
+    for row in rows:
+        by_task[row["sample_id"]].append(row)
+    return {
+        name: {key: _mean(_mean_of(own, name, key) for own in by_task.values()) for key in keys}
+        for name, keys in {"robust": ("PA", "SR"), "anchor": ("PA", "RE", "TE", "CD")}.items()
+        if any(name in row for row in rows)
     }
+
+
+def _mean_of(rows: list[Row], score: str, key: str) -> float | None:
+    """An attempt without a score has no correct part, and no distance."""
+    return _mean(row.get(score, {"PA": 0.0, "SR": 0}).get(key) for row in rows)
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None

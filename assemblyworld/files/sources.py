@@ -10,7 +10,13 @@ from assembly_suite.reading import FilePath
 from assemblyworld.files.hub import OFFICIAL, fetch_official
 from assemblyworld.files.objects import read_object
 from assemblyworld.files.package import INDEX, Package
+from assemblyworld.objects import benchmark
 from assemblyworld.task import Task
+
+
+def tasks(source: FilePath | None = None) -> list[str]:
+    """The names that `reset(options={"task": name})` takes: the built-in 100, or a package's."""
+    return list(benchmark() if source is None else open_tasks(source))
 
 
 def open_tasks(source: FilePath) -> Mapping[str, Task]:

@@ -2,7 +2,7 @@
 
 from assemblyworld.objects.built_in import benchmark
 from assemblyworld.objects.catalogue import generate
-from assemblyworld.objects.families import FAMILIES
-from assemblyworld.objects.variants import VARIANTS, vary
+from assemblyworld.objects.families import family
+from assemblyworld.objects.variants import FEWEST_TO_LOSE_ONE, VARIANTS, vary
 
-__all__ = ["FAMILIES", "VARIANTS", "benchmark", "generate", "vary"]
+__all__ = ["FEWEST_TO_LOSE_ONE", "VARIANTS", "benchmark", "family", "generate", "vary"]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from assembly_suite.pools import Family
-from assemblyworld.objects.catalogue import DESIGNS, PART_COUNTS, generate
+from assemblyworld.objects.catalogue import PART_COUNTS, generate
 from assemblyworld.preparation import prepare
 from assemblyworld.task import Task
 
@@ -14,13 +14,14 @@ class _Draw:
 
     domain: str
     difficulty: str
+    fewest_parts: int
 
-    def __call__(self, seed: int) -> Task:
-        return prepare(generate(self.domain, self.difficulty, seed))
+    def __call__(self, seed: int) -> Task | None:
+        assembly = generate(self.domain, self.difficulty, seed)
+        return prepare(assembly) if len(assembly.parts) >= self.fewest_parts else None
 
 
-FAMILIES = {
-    (domain, difficulty): Family(f"{domain}-{difficulty}", _Draw(domain, difficulty))
-    for domain in DESIGNS
-    for difficulty in PART_COUNTS
-}
+def family(domain: str, difficulty: str, fewest_parts: int = 1) -> Family[Task]:
+    """An object of too few parts is replaced, and the others keep their numbers in the pool."""
+    fewest_parts = max(fewest_parts, PART_COUNTS[difficulty][0])  # so that equal pools are shared
+    return Family(f"{domain}-{difficulty}", _Draw(domain, difficulty, fewest_parts))

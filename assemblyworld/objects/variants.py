@@ -17,6 +17,8 @@ from assemblyworld.scatter import MIN_GAP, place_boxes, yaw_matrix
 from assemblyworld.task import Task
 
 VARIANTS = ("layout", "missing", "distractor")
+FEWEST_TO_LOSE_ONE = 3  # parts. A lone part is always in its place
+
 _UNLIKE = 0.02  # the difference in spread, over the divisor, at which two parts cannot be confused
 _OUTWARDS = 1.02  # growth of the ground after each try at placing a distractor
 
@@ -55,10 +57,10 @@ def _scattered_again(task: Task, rng: np.random.Generator) -> Task:
 
 
 def _without_a_part(task: Task, rng: np.random.Generator) -> Task:
-    if len(task.scored) < 3:
+    if len(task.scored) < FEWEST_TO_LOSE_ONE:
         raise InputError(
-            f"{task.name} has {len(task.scored)} parts, and the variant 'missing' needs 3 or more. "
-            "Choose another object or variant."
+            f"{task.name} has {len(task.scored)} parts, and the variant 'missing' needs "
+            f"{FEWEST_TO_LOSE_ONE} or more. Choose another object or variant."
         )
     lost = task.scored[rng.integers(len(task.scored))]
     return _reordered(task, [index for index in range(len(task.parts)) if index != lost])

@@ -16,7 +16,7 @@ class Episode:
     def __init__(self, scene: Scene, reference: Reference, style: Style, max_parts: int) -> None:
         self.scene, self.reference, self._style = scene, reference, style
         self.hand = Hand(scene, max_parts)
-        self.t = 0
+        self.steps = 0
         self.progress = progress(scene)  # as of the last step
         self.calls: list[tuple[Any, Any, Reply, float]] = []
         self._failed_calls = 0
@@ -34,7 +34,7 @@ class Episode:
         """Carry out a checked action, and return the gain in progress."""
         if call := self.hand.act(action):
             self._carry_out(*call)
-        self.t += 1
+        self.steps += 1
         before, self.progress = self.progress, progress(self.scene)
         return self.progress - before
 

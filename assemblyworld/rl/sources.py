@@ -1,18 +1,19 @@
 """Where an environment's tasks come from."""
 
-import os
-import reprlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.keywords import check_own_file
 from assembly_suite.pools import Family, Pool, open_pool
 from assembly_suite.reading import FilePath
 from assembly_suite.registry import LEVELS
 from assemblyworld.files import open_tasks
-from assemblyworld.objects import FAMILIES, benchmark
+from assemblyworld.files.package import Package
+from assemblyworld.objects import benchmark, family
+from assemblyworld.objects.catalogue import DESIGNS
 from assemblyworld.rl.example import EXAMPLE
 from assemblyworld.task import Task
 
@@ -22,7 +23,7 @@ _PATIENCE = 200  # draws, after which an unsuitable task is passed on to raise i
 class Generated:
     """A pool of training tasks. Names stand for the built-in benchmark's."""
 
-    is_one_object = False
+    most_parts = 0  # none has more than there are rows by default
 
     def __init__(self, pool: Pool[Task]) -> None:
         self._pool = pool
@@ -43,7 +44,11 @@ class Opened:
 
     def __init__(self, path: FilePath) -> None:
         self.named = open_tasks(path)
-        self.is_one_object = len(self.named) == 1
+        self.most_parts = (
+            self.named.most_parts
+            if isinstance(self.named, Package)
+            else len(self.numbered(0).parts)
+        )
 
     def __len__(self) -> int:
         return len(self.named)
@@ -62,34 +67,26 @@ def open_source(
     pool_size: int | None,
     pool_seed: int,
     split: str,
+    fewest_parts: int,
 ) -> Source:
-    if task is None:
-        return Generated(open_pool(_family(domain, difficulty), pool_size, pool_seed, split))
-    if not isinstance(task, str | os.PathLike):
-        raise InputError(f"task must be a path, not {reprlib.repr(task)}.")
-    if domain or difficulty:
-        raise InputError(
-            "task= belongs to AssemblyWorld-Custom-v1. "
-            'For a built-in task, use reset(options={"task": "block/sample"}).'
-        )
-    if pool_size is not None or split != "train":
-        raise InputError("task= has no pool to size or split. Leave out pool_size and split.")
-    return Opened(task)
+    if task is not None:
+        check_own_file("task", domain is None and difficulty is None, pool_size, split)
+        return Opened(task)
+    chosen = _family(domain, difficulty, fewest_parts)
+    return Generated(open_pool(chosen, pool_size, pool_seed, split))
 
 
-def _family(domain: str | None, difficulty: str | None) -> Family[Task]:
+def _family(domain: str | None, difficulty: str | None, fewest_parts: int) -> Family[Task]:
     if domain is None and difficulty is None:
         return EXAMPLE
-    domains = dict.fromkeys(known for known, _ in FAMILIES)
-    return FAMILIES[
-        require_choice("domain", domain, domains), require_choice("difficulty", difficulty, LEVELS)
-    ]
+    domain = require_choice("domain", domain, DESIGNS)
+    return family(domain, require_choice("difficulty", difficulty, LEVELS), fewest_parts)
 
 
 def choose(
     source: Source, options: Mapping[str, Any], rng: np.random.Generator, fewest_parts: int
 ) -> dict[str, Any]:
-    """The reset's options, with a suitable instance drawn if they name no task."""
+    """The reset's options, with an instance drawn if they name no task. A package's are sifted."""
     if "task" in options and "instance" in options:
         raise InputError("The reset options task and instance each name a task. Give one of them.")
     if "task" in options or "instance" in options:

@@ -1,10 +1,11 @@
 """From the results of attempts to a benchmark's table, and comparisons between systems."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from assembly_suite.errors import InputError
 from assemblyworld.scoring.statistics import (
@@ -34,8 +35,8 @@ class Result:
     block: str
     sample: str
     pa: float = 0.0
-    sr: int = 0
-    sra: int = 0
+    sr: float = 0.0
+    sra: float = 0.0
     scd: float | None = None
 
 
@@ -72,28 +73,28 @@ class Comparison(NamedTuple):
     holm_p_value: float
 
 
-Latest = Mapping[tuple[str, str], Result]
+ByTask = Mapping[tuple[str, str], Result]
 
 
 def summarise(blocks: Sequence[Block], results: Iterable[Result]) -> Summary:
-    """Of several results for a task, the last counts."""
-    latest = _latest(blocks, results)
-    attempted = ((block, [r for r in latest.values() if r.block == block.name]) for block in blocks)
+    """Several results for a task are those of several runs, and are averaged first."""
+    means = _by_task(blocks, results)
+    attempted = ((block, [r for r in means.values() if r.block == block.name]) for block in blocks)
     summaries = [_summarise_block(block, found) for block, found in attempted if found]
-    if not _is_complete(blocks, latest):
+    if not _is_complete(blocks, means):
         return Summary(summaries, None)
-    return Summary(summaries, {m: _estimate(_table(blocks, latest, m)) for m in METRICS})
+    return Summary(summaries, {m: _estimate(_table(blocks, means, m)) for m in METRICS})
 
 
 def compare(blocks: Sequence[Block], systems: Mapping[str, Iterable[Result]]) -> list[Comparison]:
     """Test every pair of systems on SR and PA, with Holm's correction over all these tests."""
-    latest = {name: _latest(blocks, results) for name, results in systems.items()}
-    for name, results in latest.items():
+    means = {name: _by_task(blocks, results) for name, results in systems.items()}
+    for name, results in means.items():
         if not _is_complete(blocks, results):
             raise InputError(f"{name}: lacks an attempt at some task. A comparison needs them all.")
     gaps = {
-        (a, b, m): differences(_table(blocks, latest[a], m), _table(blocks, latest[b], m))
-        for a, b in itertools.combinations(latest, 2)
+        (a, b, m): differences(_table(blocks, means[a], m), _table(blocks, means[b], m))
+        for a, b in itertools.combinations(means, 2)
         for m in METRICS
     }
     p_values = [sign_flip_p_value(gap) for gap in gaps.values()]
@@ -101,33 +102,39 @@ def compare(blocks: Sequence[Block], systems: Mapping[str, Iterable[Result]]) ->
     return [Comparison(*names, _estimate(gap), p, adjusted) for (names, gap), p, adjusted in tests]
 
 
-def _latest(blocks: Sequence[Block], results: Iterable[Result]) -> Latest:
-    latest = {(result.block, result.sample): result for result in results}
+def task_means(results: Iterable[Result]) -> list[Result]:
+    """One result for each task: the mean of its runs."""
+    runs = defaultdict(list)
+    for result in results:
+        runs[result.block, result.sample].append(result)
+    return [Result(*task, **_means(own)) for task, own in runs.items()]
+
+
+def _means(results: list[Result]) -> dict[str, Any]:
+    """What cannot be scored has no correct part, and no distance."""
+    distances = [result.scd for result in results if result.scd is not None]
+    shares = {key: fmean(getattr(result, key) for result in results) for key in ("pa", "sr", "sra")}
+    return {"scd": fmean(distances) if distances else None, **shares}
+
+
+def _by_task(blocks: Sequence[Block], results: Iterable[Result]) -> ByTask:
+    means = {(result.block, result.sample): result for result in task_means(results)}
     known = {(block.name, sample) for block in blocks for sample in block.samples}
-    for block, sample in sorted(latest.keys() - known):
+    for block, sample in sorted(means.keys() - known):
         raise InputError(f"{block}/{sample} has a result, but is not a task of the benchmark.")
-    return latest
+    return means
 
 
-def _is_complete(blocks: Sequence[Block], latest: Latest) -> bool:
-    return len(latest) == sum(len(block.samples) for block in blocks) > 0
+def _is_complete(blocks: Sequence[Block], means: ByTask) -> bool:
+    return len(means) == sum(len(block.samples) for block in blocks) > 0
 
 
 def _summarise_block(block: Block, results: list[Result]) -> BlockSummary:
-    distances = [result.scd for result in results if result.scd is not None]
-    return BlockSummary(
-        block.name,
-        expected=len(block.samples),
-        attempted=len(results),
-        scored=len(distances),
-        scd=fmean(distances) if distances else None,
-        pa=fmean(result.pa for result in results),
-        sr=fmean(result.sr for result in results),
-        sra=fmean(result.sra for result in results),
-    )
+    scored = sum(result.scd is not None for result in results)
+    return BlockSummary(block.name, len(block.samples), len(results), scored, **_means(results))
 
 
-def _table(blocks: Sequence[Block], latest: Latest, metric: str) -> list[list[float]]:
+def _table(blocks: Sequence[Block], means: ByTask, metric: str) -> list[list[float]]:
     """A row for each source, of its objects in sorted order, each averaged over the blocks."""
     rows = []
     for source in dict.fromkeys(block.source for block in blocks):
@@ -138,7 +145,7 @@ def _table(blocks: Sequence[Block], latest: Latest, metric: str) -> list[list[fl
                 f"The blocks of the source {source!r} hold different objects. "
                 "Give each its own source."
             )
-        rows.append([fmean(getattr(latest[b.name, s], metric) for b in own) for s in samples])
+        rows.append([fmean(getattr(means[b.name, s], metric) for b in own) for s in samples])
     return rows
 
 

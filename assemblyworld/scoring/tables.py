@@ -71,10 +71,12 @@ def _overall(report: Row) -> str:
     else:
         figures = (f"{name} {_interval(**each)}" for name, each in report["overall"].items())
         text = f"Overall, with 95% intervals: {', '.join(figures)}"
-    repeats = len(report["results"]) - sum(block["attempted"] for block in report["blocks"])
-    return text + (
-        f"\nOnly a task's last attempt counts, which leaves out {repeats}." if repeats else ""
-    )
+    counted = sum(row["counts"] for row in report["results"])
+    if replaced := len(report["results"]) - counted:
+        text += f"\nIn each run only a task's last attempt counts, which leaves out {replaced}."
+    if counted > sum(block["attempted"] for block in report["blocks"]):
+        text += "\nSeveral runs of one task are averaged first."
+    return text
 
 
 def _interval(mean: float, low: float, high: float) -> str:

@@ -16,8 +16,8 @@ from inspect_ai.model import (
 from inspect_ai.tool import ToolInfo, ToolParams
 from inspect_ai.util import LimitExceededError, time_limit
 
+from assembly_suite.recording.ledger import Ending
 from baselines.agents.guides import Answer, Picture, PuzzleGuide
-from baselines.agents.ledger import Ending
 from baselines.agents.play import Play, Request
 from baselines.agents.settings import Settings
 from baselines.agents.text_actions import explain, read_actions, read_closing

@@ -11,8 +11,8 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from PIL import Image
 
+from assembly_suite.recording.ledger import Claim
 from assembly_suite.tools import Arguments, Reply, Tool, Toolbox
-from baselines.agents.ledger import Claim
 
 
 class Picture(NamedTuple):

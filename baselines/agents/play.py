@@ -11,9 +11,10 @@ import gymnasium
 
 from assembly_suite.errors import InputError
 from assembly_suite.recording import Env, Recorder, plain
+from assembly_suite.recording.ledger import Claim, Ending, Ledger
 from assembly_suite.tools import Reply
+from baselines.agents.folders import new_recording_path
 from baselines.agents.guides import Answer, guide_for
-from baselines.agents.ledger import Claim, Ending, Ledger, new_recording_path
 from baselines.agents.settings import MAX_CALLS, Settings
 from baselines.suites import Instance, name_of
 
@@ -156,9 +157,19 @@ class Play:
         self._calls += 1
         try:
             return self.start().call(name, arguments, text[:MAX_CHARACTERS])
-        except InputError:  # the scene is now ahead of its recording
+        except InputError:  # the recording cannot be written
             self.is_over = True
             raise
+
+
+def rehearse(instances: Sequence[Instance], settings: Settings) -> None:
+    """Start every named task, and the first of a pool, so that one that cannot be played raises."""
+    envs: dict[str, Env] = {}
+    for instance in instances:
+        if instance.env_id not in envs:
+            envs[instance.env_id] = _open(instance, settings)
+        elif isinstance(instance.label, str):
+            envs[instance.env_id].reset(seed=_SEED, options=instance.options)
 
 
 def _open(instance: Instance, settings: Settings) -> Env:

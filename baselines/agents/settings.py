@@ -1,9 +1,11 @@
 """The conditions under which a model plays."""
 
+import ast
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-import yaml
 from pydantic import Field
 
 from assembly_suite.errors import InputError
@@ -33,10 +35,17 @@ def parse_keywords(pairs: Iterable[str] | None) -> dict[str, Any]:
     keywords = {}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
-        try:
-            keywords[key] = plain(yaml.safe_load(value), strict=True)
-        except yaml.YAMLError:
-            equals = ""
         if not equals:
             raise InputError(f"--keyword: give KEY=VALUE, such as stable=true, not {pair!r}.")
+        if key in keywords:
+            raise InputError(f"--keyword: {key} is given twice. Keep one.")
+        keywords[key] = plain(_value(value), strict=True)
     return keywords
+
+
+def _value(text: str) -> Any:
+    """JSON, a Python literal, or else the text itself. YAML would take 010 for eight."""
+    for parse in (json.loads, ast.literal_eval):
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError):
+            return parse(text)
+    return text

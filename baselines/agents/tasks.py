@@ -14,9 +14,10 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 
 from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording, replay
+from assembly_suite.recording.ledger import Ledger
 from assembly_suite.tools import ToolDoor
 from baselines.agents.conversation import Conversation
-from baselines.agents.ledger import Ledger, finished_runs, slug
+from baselines.agents.folders import finished_runs, usual_folder
 from baselines.agents.play import Play
 from baselines.agents.settings import Settings
 from baselines.suites import Instance, for_models, name_of
@@ -60,10 +61,6 @@ def build_task(instances: Sequence[Instance], settings: Settings, out: Path | No
 def conditions_of(model: Model, settings: Settings) -> dict[str, Any]:
     sampling = model.config.model_dump(include=_SAMPLING, exclude_none=True)
     return {"model": str(model), **sampling, **settings.model_dump()}
-
-
-def usual_folder(model: Model | str) -> Path:
-    return Path("episodes", slug(str(model)))
 
 
 def _player(instances: dict[str, Instance], settings: Settings, out: Path | None) -> Solver:

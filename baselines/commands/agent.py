@@ -11,8 +11,8 @@ from rich.text import Text
 from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
 from assembly_suite.writing import check_destination
-from baselines.agents.ledger import Ledger, finished_runs
-from baselines.agents.play import Play
+from baselines.agents.folders import finished_runs, new_recording_path, usual_folder
+from baselines.agents.play import rehearse
 from baselines.agents.settings import Settings, parse_keywords
 from baselines.commands.serve import EnvId, Keywords, MaxSteps, Minutes, OwnFile
 from baselines.suites import for_models
@@ -60,13 +60,12 @@ def agent(
 
     import inspect_ai
 
-    from baselines.agents.tasks import build_task, conditions_of, usual_folder
+    from baselines.agents.tasks import build_task, conditions_of
 
     folder = out or usual_folder(model)
     # Whatever is wrong with the request should show before any model is paid.
-    for first in {instance.env_id: instance for instance in reversed(chosen)}.values():
-        trial = Play(first, settings, folder, Ledger(task="trial", conditions={}))
-        check_destination(trial.path, overwrite=False)
+    rehearse(chosen, settings)
+    check_destination(new_recording_path(folder, "trial"), overwrite=False)
     config: dict[str, Any] = {"temperature": temperature, "max_connections": max_connections}
     config |= {"max_retries": max_retries, "attempt_timeout": attempt_timeout}
     reached = _reach(model, config)

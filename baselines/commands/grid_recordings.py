@@ -1,7 +1,6 @@
 """`assembly run --recordings` for AssemblyGrid."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +11,8 @@ from numpy.typing import NDArray
 
 from assembly_suite.errors import InputError
 from assembly_suite.recording import Recorder
-from assembly_suite.writing import check_destination
 from assemblygrid.description.blueprint import Blueprint
+from baselines.commands.running import recording_paths
 from baselines.evaluation import Keeper, Protocol
 from baselines.policies import Policy
 
@@ -32,26 +31,15 @@ def recording_keepers(
         raise InputError(
             f"--recordings: the limit for this cell is {most:,} ticks. Lower horizon_T."
         )
+    names = [policy.name for policy in policies]
+    paths = recording_paths(folder, names, protocol.instances, overwrite)
     keepers: dict[str, Keeper] = {}
-    for policy, name in zip(policies, _folder_names(policies), strict=True):
-        for instance in protocol.instances:
-            check_destination(_path(folder / name, instance), overwrite)
+    for policy in policies:
         order = protocol.order_for(policy)
         env = gymnasium.make(env_id, pick_order=order, **_cell(protocol.blueprint))
-        keepers[policy.name] = partial(_write, env, folder / name, overwrite)
+        own = {instance: paths[policy.name, instance] for instance in protocol.instances}
+        keepers[policy.name] = partial(_write, env, own, overwrite)
     return keepers
-
-
-def _folder_names(policies: Sequence[Policy]) -> list[str]:
-    """A policy's name may be a path, or `module:function`."""
-    names = [re.sub(r"[^\w-]+", "_", policy.name).strip("_") or "policy" for policy in policies]
-    if len({name.casefold() for name in names}) < len(names):
-        raise InputError("--recordings: two policies would share a folder. Record them apart.")
-    return names
-
-
-def _path(folder: Path, instance: int) -> Path:
-    return folder / f"{instance}.jsonl"
 
 
 def _cell(blueprint: Blueprint) -> dict[str, Any]:
@@ -64,11 +52,11 @@ def _cell(blueprint: Blueprint) -> dict[str, Any]:
 
 def _write(
     env: gymnasium.Env[Any, Any],
-    folder: Path,
+    paths: Mapping[int, Path],
     overwrite: bool,
     instance: int,
     actions: NDArray[np.uint8],
 ) -> None:
-    recorder = Recorder(env, _path(folder, instance), None, {"instance": instance}, overwrite)
+    recorder = Recorder(env, paths[instance], None, {"instance": instance}, overwrite)
     for joint_action in actions:
         recorder.step(joint_action)

@@ -1,5 +1,6 @@
 """What `assembly run` does alike for every environment."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from rich.text import Text
 
 from assembly_suite.animation import require_gif
 from assembly_suite.errors import InputError
+from assembly_suite.recording import safe_name
 from assembly_suite.writing import check_destination
 from baselines.intervals import Estimate
 from baselines.results import Scored, summarize
@@ -38,6 +40,23 @@ class Request:
             raise InputError("--json, --records and --video each need a file of their own.")
         if self.video:
             require_gif(self.video)
+
+
+def recording_paths(
+    folder: Path, policies: Sequence[str], labels: Sequence[str | int], overwrite: bool
+) -> dict[tuple[str, str | int], Path]:
+    """Where each policy's episode on each instance goes, if all of them can be written."""
+    paths = {
+        (policy, label): folder / safe_name(policy) / f"{safe_name(str(label))}.jsonl"
+        for policy in policies
+        for label in labels
+    }
+    for place, count in Counter(str(path).casefold() for path in paths.values()).items():
+        if count > 1:
+            raise InputError(f"--recordings: {count} episodes would share {place}. Run them apart.")
+    for path in paths.values():
+        check_destination(path, overwrite)
+    return paths
 
 
 def with_progress(episodes: Iterable[T], name: str, total: int) -> list[T]:

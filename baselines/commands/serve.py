@@ -7,8 +7,9 @@ import typer
 
 from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
+from assembly_suite.recording.ledger import Ledger
 from assembly_suite.writing import check_destination
-from baselines.agents.ledger import Ledger, finished_runs
+from baselines.agents.folders import finished_runs
 from baselines.agents.play import Play
 from baselines.agents.settings import Settings, parse_keywords
 from baselines.suites import for_models, name_of

@@ -1,6 +1,5 @@
 """`assembly view`: make a page that steps through a recording."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,9 @@ import typer
 
 from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording
+from assembly_suite.recording.ledger import Ledger
 from assembly_suite.writing import atomic_file, check_destination
+from baselines.suites import parse_span
 from baselines.viewer.page import page_of
 from baselines.viewer.story import tell
 
@@ -22,7 +23,10 @@ def view(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the page.")] = False,
 ) -> None:
     """Write one self-contained HTML page that steps through a recorded episode."""
-    recording, span = read_recording(path), None if steps is None else _parse_steps(steps)
+    recording, span = (
+        read_recording(path),
+        None if steps is None else parse_span(steps, "--steps: give"),
+    )
     out = path.with_suffix(".html") if out is None else out
     check_destination(out, overwrite)
     if out.suffix.lower() not in (".html", ".htm") or (out.exists() and out.samefile(path)):
@@ -31,16 +35,9 @@ def view(
     for key in moved:
         if not recording.header.keywords.get(key):
             raise InputError(f"{path}: was not made with a {key} of your own. Drop --{key}.")
-    story = tell(recording, span, **moved)
+    story = tell(recording, span, Ledger.beside(path), **moved)
     page = page_of(story)
     with atomic_file(out, overwrite) as file:
         file.write(page)
     first, last = (story["steps"][end]["number"] for end in (0, -1))
     print(f"Wrote {out}: steps {first} to {last}, {len(page) / 1e6:.1f} MB. Open it in a browser.")
-
-
-def _parse_steps(text: str) -> range:
-    span = re.fullmatch(r"(\d{1,18}):(\d{1,18})", text)
-    if not span or int(span[1]) >= int(span[2]):
-        raise InputError(f"--steps: give A:B with A below B, not {text!r}.")
-    return range(int(span[1]), int(span[2]))

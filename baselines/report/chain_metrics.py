@@ -4,19 +4,20 @@ import math
 import reprlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
+from pathlib import Path
 from statistics import fmean
 from typing import cast
 
 from assembly_suite.errors import InputError
-from assembly_suite.recording import Recording, read_recording, replay
+from assembly_suite.recording import read_recording, replay_steps
 from assembly_suite.registry import LEVELS
-from assembly_suite.tools import ToolDoor
 from baselines.report.episodes import Episode, Figures, Price, execution, mean, spending
 from chain_env import levels
+from chain_env.doors import PuzzleEnv
 
-Selector = Callable[[list[Recording]], int]
+Selector = Callable[[list[Path]], int]
 
 EVERYTHING = "all"
 
@@ -38,7 +39,13 @@ class Run:
 
 
 def judge(episode: Episode) -> Run:
-    metrics = cast(ToolDoor, replay(read_recording(episode.path)).unwrapped).metrics()
+    """A runner keeps the budget itself, in turns. Without its ledger, later calls do not count."""
+    for env in replay_steps(read_recording(episode.path)):
+        door = cast(PuzzleEnv, env.unwrapped)
+        if door.has_ended and episode.ledger is None:
+            break
+    metrics = door.metrics()
+    episode = replace(episode, calls=metrics["steps"])
     return Run(episode, bool(metrics["solved"]), metrics["reference_steps"])
 
 
@@ -96,7 +103,7 @@ def _usable(ks: Sequence[int], tasks: Iterable[list[Run]]) -> list[int]:
 
 
 def _select(selector: Selector, runs: list[Run]) -> int:
-    choice: object = selector([read_recording(run.episode.path) for run in runs])
+    choice: object = selector([run.episode.path for run in runs])
     if (
         isinstance(choice, bool)
         or not isinstance(choice, Integral)

@@ -9,9 +9,10 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from assembly_suite.errors import InputError
-from assembly_suite.recording import FORMAT, Header, read_recording
+from assembly_suite.recording import Header, read_recording
+from assembly_suite.recording import is_recording as is_recording
+from assembly_suite.recording.ledger import EXECUTION_FAILURES, Ledger, run_of
 from assembly_suite.registry import find
-from baselines.agents.ledger import EXECUTION_FAILURES, SUFFIX, Ledger
 from baselines.campaign.runs import difference
 
 Figures = dict[str, Any]
@@ -74,16 +75,6 @@ class Episode:
             options.setdefault("instance", f"seed {header.seed}")
         family = header.env_id.split("-")[:2] if "task" not in options else None
         return json.dumps([family, source, options], sort_keys=True)
-
-
-def is_recording(path: Path) -> bool:
-    try:
-        if not path.is_file():
-            return False
-        with path.open("rb") as file:
-            return FORMAT.encode() in file.readline(200) or path.with_suffix(SUFFIX).exists()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
 def find_systems(folder: Path, notes: list[str]) -> dict[str, dict[str, list[Episode]]]:
@@ -170,8 +161,5 @@ def _refuse_mixtures(episodes: list[Episode]) -> None:
 
 
 def _latest(episodes: list[Episode]) -> list[Episode]:
-    def epoch(episode: Episode) -> int:
-        return (episode.ledger and episode.ledger.epoch) or 0
-
-    runs = {(each.task, epoch(each) or each.path): each for each in episodes}
-    return sorted(runs.values(), key=epoch)
+    runs = {(each.task, run_of(each.path)): each for each in episodes}
+    return sorted(runs.values(), key=lambda each: (each.ledger and each.ledger.epoch) or 0)

@@ -1,14 +1,14 @@
 """AssemblyWorld's metrics for one system, and comparisons between systems."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Mapping
 from statistics import fmean
-from typing import Any, get_args
+from typing import get_args
 
-from assemblyworld.files.reports import Row, shared_benchmark
+from assembly_suite.recording.ledger import Claim
+from assemblyworld.files.reports import Row, result_of, shared_benchmark
 from assemblyworld.scoring.statistics import bootstrap_interval
-from assemblyworld.scoring.summary import METRICS, Block, Result, compare, summarise
-from baselines.agents.ledger import Claim
+from assemblyworld.scoring.summary import METRICS, Block, Result, compare, summarise, task_means
 from baselines.report.episodes import Figures, Price, execution, mean
 from baselines.report.world_runs import CALL_KINDS, Run
 
@@ -59,14 +59,7 @@ def comparisons(systems: Mapping[str, list[Run]]) -> list[Figures] | None:
 
 def _results(runs: list[Run]) -> list[Result]:
     """One for each task: the mean of its runs."""
-    by_task = defaultdict(list)
-    for run in runs:
-        by_task[run.attempt.block, run.attempt.sample].append(run.row)
-    means: dict[tuple[str, str], dict[str, Any]] = {
-        task: {key.lower(): mean(row[key] for row in rows) for key in ("PA", "SR", "SRa", "SCD")}
-        for task, rows in by_task.items()
-    }
-    return [Result(*task, **figures) for task, figures in means.items()]
+    return task_means(result_of(run.row) for run in runs)
 
 
 def _blocks(runs: list[Run]) -> tuple[Block, ...]:

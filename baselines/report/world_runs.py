@@ -32,9 +32,6 @@ class Run:
 
 def judge(episode: Episode, over_time: bool) -> Run:
     recording, attempt = read_recording(episode.path), read_attempt(episode.path, Catalogue(None))
-    if "task" not in episode.header.options and not attempt.benchmark:
-        # A pool's tasks can share a name, and differ in their scatter.
-        attempt = replace(attempt, sample=attempt.task.episode_id)
     row = score_attempt(attempt)
     earlier = _over_time(recording, episode.seconds, attempt, row) if over_time else {}
     return Run(episode, attempt, row, _count_calls(recording), earlier)

@@ -4,12 +4,14 @@ import itertools
 import json
 import pkgutil
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from assembly_suite.errors import InputError
 from assembly_suite.recording import Header, Recording, plain, replies
+from assembly_suite.recording.ledger import Ledger
 from assembly_suite.registry import find
 from baselines.viewer.album import Album
 from baselines.viewer.narrator import Action, Figures, Narrator, pretty
@@ -38,7 +40,9 @@ class Step:
     seconds: float = 0.0
 
 
-def tell(recording: Recording, span: range | None = None, **keywords: Any) -> dict[str, Any]:
+def tell(
+    recording: Recording, span: range | None, ledger: Ledger | None, **keywords: Any
+) -> dict[str, Any]:
     """The page's data. `span` is of calls, counted from 0, and `keywords` replace recorded ones."""
     total = len(recording.calls)
     span = _check_span(span, total, recording.origin)
@@ -65,6 +69,7 @@ def tell(recording: Recording, span: range | None = None, **keywords: Any) -> di
         "total": total,
         "steps": steps,
         "verdict": verdict and asdict(verdict),
+        "ending": _ending(ledger) if ledger and span.stop == total else None,
         "pictures": album.addresses,
     }
 
@@ -108,6 +113,15 @@ def _steps(narrator: Narrator, recording: Recording, first: int, album: Album) -
             [album.add_file(block["data"]) for block in blocks if block["type"] == "image"],
             entry.time,
         )
+
+
+def _ending(ledger: Ledger) -> dict[str, str]:
+    """How a model's episode ended, and its closing message: prose, or the object it gave."""
+    closing: Any = ledger.closing
+    with suppress(ValueError, RecursionError):  # a long one was cut short
+        closing = json.loads(closing or "null")
+    message = closing if isinstance(closing, str) else pretty(plain(closing))
+    return {"reason": ledger.ending.replace("_", " "), "closing": message if closing else ""}
 
 
 def _subtitle(header: Header, origin: str) -> str:

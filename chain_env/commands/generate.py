@@ -1,5 +1,6 @@
 """`assembly chain generate`: write new puzzles, each with a picture."""
 
+import io
 import itertools
 import re
 from collections.abc import Iterable, Iterator
@@ -12,22 +13,22 @@ from PIL import Image
 
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.pools import derive_seed
-from assembly_suite.writing import atomic_file, check_destination, write_json
-from chain_env.doors import Pixels
+from assembly_suite.writing import as_json, check_destination, write_files
+from chain_env.drawing.views import Pixels
 from chain_env.interlock import manifest as lock_files
 from chain_env.interlock.drawing import draw_episode
 from chain_env.interlock.episode import Capacity, Episode
 from chain_env.interlock.generators import DEFAULT_BUDGET, KINDS, generate_lock
 from chain_env.interlock.levels import lock_signature
 from chain_env.interlock.lock import Lock
-from chain_env.interlock.solver import analyse_burr
 from chain_env.pieces import MAX_PIECES
 from chain_env.stacking import manifest as stacking_files
 from chain_env.stacking.drawing import draw_position
-from chain_env.stacking.generator import MODES, Settings, generate
+from chain_env.stacking.generator import Settings, generate
 from chain_env.stacking.puzzle import box_name, check_box
 
 MAX_COUNT = 100_000
+_MODES = {"easy": "easy", "medium": "mid", "mid": "mid", "hard": "hard"}  # files say mid
 _PICTURE_SIZE = (768, 768)
 _REPEATS_BORNE = 200  # locks in a row that were made before
 
@@ -43,7 +44,7 @@ app = typer.Typer(help="Write new puzzles, each with a picture.", no_args_is_hel
 def stacking(
     box: Annotated[str, typer.Argument(help="Such as 3x4x4.")],
     out: Out,
-    difficulty: Annotated[str, typer.Option(help="easy, mid or hard.")] = "hard",
+    difficulty: Annotated[str, typer.Option(help="easy, medium or hard.")] = "hard",
     count: Count = 10,
     seed: Seed = 0,
     pieces: Annotated[int | None, typer.Option(help="By default, as suits the box.")] = None,
@@ -56,7 +57,7 @@ def stacking(
         raise InputError(f"The box must be written like 3x4x4, not {box[:40]!r}.")
     settings = Settings(
         check_box([int(side) for side in sides.groups()]),
-        require_choice("difficulty", "mid" if difficulty == "medium" else difficulty, MODES),
+        _MODES[require_choice("difficulty", difficulty, _MODES)],
         None if pieces is None else require_integer("--pieces", pieces, 2, MAX_PIECES),
         None if min_nodes is None else require_integer("--min-nodes", min_nodes, 0),
         linear,
@@ -112,9 +113,7 @@ def _distinct(locks: Iterable[Lock]) -> Iterator[Lock]:
 def _lock_files(new: Lock) -> tuple[dict[str, Any], Pixels]:
     episode = Episode(Capacity.of(new), max_steps=1, assemble=False)
     episode.load(new)
-    return lock_files.manifest_of(new, analyse_burr(new.pieces)), draw_episode(
-        episode, _PICTURE_SIZE
-    )
+    return lock_files.manifest_of(new), draw_episode(episode, _PICTURE_SIZE)
 
 
 def _paths(out: Path, stem: str, count: int, overwrite: bool) -> list[Path]:
@@ -131,7 +130,7 @@ def _write(
 ) -> None:
     """Each is written as it comes, so those before a failure are kept."""
     for path, (manifest, picture) in zip(paths, made, strict=False):
-        with atomic_file(path.with_suffix(".png"), overwrite) as file:
-            Image.fromarray(picture).save(file, "PNG")
-        write_json(path, manifest, overwrite)
+        png = io.BytesIO()
+        Image.fromarray(picture).save(png, "PNG")
+        write_files({path: as_json(manifest), path.with_suffix(".png"): png.getvalue()}, overwrite)
         print(path)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +13,8 @@ from assembly_suite.tools import Call
 from assembly_suite.writing import check_destination
 from chain_env.budget import SearchBudgetError
 from chain_env.catalogue import find_puzzle, levels
-from chain_env.doors import Pixels
 from chain_env.drawing.film import FRAMES_PER_SECOND
+from chain_env.drawing.views import Pixels
 from chain_env.interlock import drawing as lock_drawing
 from chain_env.interlock import solver as lock_solver
 from chain_env.interlock import tools as lock_tools
@@ -108,10 +109,13 @@ def _lock_facts(lock: Lock, budget: int | None) -> Iterator[str]:
 def _box_facts(puzzle: Puzzle, budget: int | None) -> Iterator[str]:
     nodes = Budget(COUNTING_BUDGET if budget is None else budget)
     yield f"box: {box_name(puzzle.box)}"
-    if next(packings(puzzle.box, puzzle.pieces, nodes), None):
-        yield f"nodes to the first packing: {nodes.spent:,}"
-        solution = planning.solve(puzzle, Budget(nodes.nodes))
-        yield f"linear assembly: {'yes' if solution and solution.order else 'none found'}"
+    first = next(packings(puzzle.box, puzzle.pieces, nodes), None)
+    if first is None:
+        yield "packings: 0"
+        return
+    yield f"nodes to the first packing: {nodes.spent:,}"
+    solution = planning.solve(replace(puzzle, solution=puzzle.solution or first), nodes)
+    yield f"linear assembly: {'yes' if solution and solution.order else 'none found'}"
     try:
         yield f"packings: {count_packings(puzzle.box, puzzle.pieces, nodes.nodes):,}"
     except SearchBudgetError as error:

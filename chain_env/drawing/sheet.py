@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from assembly_suite.raster import part_colour, srgb
-from chain_env.drawing.views import PAPER, Direction, Pixels, Size, aim, font, photograph
+from assembly_suite.raster.lettering import font
+from chain_env.drawing.views import PAPER, Direction, Pixels, Size, aim, photograph
 from chain_env.drawing.voxels import solid
 from chain_env.polycubes import Piece, extent
 

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
 from assembly_suite.raster import Camera, Look, Placed, linear, render
+from assembly_suite.raster.lettering import font
 from chain_env.polycubes import Cell
 
 Size = tuple[int, int]  # height, width
@@ -25,11 +26,6 @@ _LABEL_GAP = 0.85  # in heights of the text
 _OVERSAMPLING = 2
 
 Direction = tuple[float, float, float]
-
-
-@functools.cache
-def font(pixels: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(max(1, pixels))
 
 
 @functools.cache

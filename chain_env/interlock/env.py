@@ -7,26 +7,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.keywords import check_own_file, require_flag
 from assembly_suite.pools import open_pool
 from assembly_suite.tools import Arguments, Call, Reply
 from assembly_suite.validation import Source
-from chain_env.doors import (
-    IMAGE_SIZE,
-    MAX_STEPS,
-    Outcome,
-    Pixels,
-    PuzzleEnv,
-    Sight,
-    Supply,
-    refuse_puzzle,
-    require_flag,
-)
+from chain_env.doors import Outcome, PuzzleEnv
+from chain_env.drawing.views import Pixels
 from chain_env.interlock import tools, turns
 from chain_env.interlock.drawing import draw_episode, film
 from chain_env.interlock.episode import (
     INFO_KEYS,
     LONGEST_SIDE,
     MOST_PIECES,
+    TURNS,
     WAYS,
     Capacity,
     Episode,
@@ -36,6 +29,7 @@ from chain_env.interlock.lock import Lock, Move, members
 from chain_env.interlock.manifest import load_lock
 from chain_env.interlock.reference import analysis_of, exploded, reference_plan
 from chain_env.interlock.spreading import spread
+from chain_env.keywords import IMAGE_SIZE, MAX_STEPS, Sight, Supply
 
 CAPACITY = Capacity(pieces=8, side=8)  # of every level and pool
 
@@ -67,24 +61,23 @@ class InterlockEnv(PuzzleEnv):
         max_pieces: int | None = None,
         max_side: int | None = None,
     ) -> None:
-        refuse_puzzle(difficulty, puzzle)
+        if puzzle is not None:
+            check_own_file("puzzle", difficulty is None, pool_size, split)
         if difficulty is None:
             own = next(iter(benchmark_locks().values())) if puzzle is None else load_lock(puzzle)
             self._supply = Supply((own,), benchmark_locks)
         else:
             family = FAMILIES[require_choice("difficulty", difficulty, FAMILIES)]
             self._supply = Supply(open_pool(family, pool_size, pool_seed, split), benchmark_locks)
-        needed = CAPACITY if puzzle is None else Capacity.of(own)
+        needed = CAPACITY if puzzle is None else Capacity.of(own).playable(own.name)
         capacity = _padded(needed, max_pieces, max_side)
         steps = STEP_BUDGETS[difficulty or "hard"] if max_steps is None else max_steps
         steps = require_integer("max_steps", steps, 1, MAX_STEPS)
         self.episode = Episode(capacity, steps, require_flag("assemble", assemble))
         self._turn_count = capacity.pieces * len(WAYS) * require_flag("rotation", rotation)
         self._pushes, self._toolbox = capacity.pushes, tools.toolbox(rotation)
-        sight, symbolic = (
-            Sight(observation, image_size, render_mode),
-            capacity.symbolic_space(assemble),
-        )
+        sight = Sight(observation, image_size, render_mode)
+        symbolic = capacity.symbolic_space(assemble)
         super().__init__(sight, symbolic, self._pushes + self._turn_count, steps)
 
     def step(self, action: Any) -> Outcome:
@@ -99,9 +92,7 @@ class InterlockEnv(PuzzleEnv):
 
     def _allowed_turn(self, number: int) -> tuple[int, int, int] | None:
         piece, way = divmod(number, len(WAYS))
-        turn = piece, way // 2, -1 if way % 2 else 1
-        is_held = int(self.episode.fields["part"][piece]).bit_count() > 1
-        return turn if is_held and self.episode.can_turn(*turn) else None
+        return (piece, *TURNS[way]) if self.episode.clear_turns()[piece, way] else None
 
     def _outcome(self) -> Outcome:
         return self._report(self.episode.account, self._mask(), self.episode.shown)
@@ -110,15 +101,13 @@ class InterlockEnv(PuzzleEnv):
         pushes: NDArray[np.int8] = self.episode.fields["action_mask"]
         if not self._turn_count:
             return pushes.copy()
-        allowed = [self._allowed_turn(number) is not None for number in range(self._turn_count)]
-        return np.concatenate([pushes, allowed], dtype=np.int8)
+        return np.concatenate([pushes, self.episode.clear_turns().ravel()])
 
     def action_masks(self) -> NDArray[np.bool_]:
         return self._mask().astype(bool)
 
     @property
     def puzzle(self) -> Lock:
-        """The lock in play. It holds what the pictures keep back."""
         self._require_start()
         return self.episode.lock
 
@@ -138,8 +127,8 @@ class InterlockEnv(PuzzleEnv):
         number = self._check_allowed(action)
         if number >= self._pushes:
             piece, way = divmod(number - self._pushes, len(WAYS))
-            sign, axis = WAYS[way][0], WAYS[way][1]
-            return "rotate_piece", {"piece_id": piece, "axis": axis, "angle": int(f"{sign}90")}
+            axis, sign = TURNS[way]
+            return "rotate_piece", {"piece_id": piece, "axis": "xyz"[axis], "angle": 90 * sign}
         group, way, distance = turns.decode(self.episode.memory, number)
         return tools.call_for(Move((), members(group), WAYS[way], distance, removal=False))
 

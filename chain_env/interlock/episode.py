@@ -8,8 +8,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from assembly_suite.errors import InputError
 from assembly_suite.jit import memory_of
-from chain_env.doors import require_padding
+from assembly_suite.keywords import require_padding
 from chain_env.interlock import turns
 from chain_env.interlock.bench import Bench
 from chain_env.interlock.lock import Lock, Move, members
@@ -19,6 +20,7 @@ from chain_env.polycubes import DIRECTIONS, Piece, corner, extent, shifted
 
 INFO_KEYS = ("steps", "refused", "parts", "progress", "solved")
 WAYS = tuple(DIRECTIONS)
+TURNS = [(axis, sign) for axis in range(3) for sign in (1, -1)]  # by way
 MOST_PIECES = LONGEST_SIDE = 32  # so that sets and lines fit into a word
 
 
@@ -52,6 +54,14 @@ class Capacity:
                 },
             }
         )
+
+    def playable(self, name: str) -> "Capacity":
+        if self.pieces > MOST_PIECES or self.side > LONGEST_SIDE:
+            raise InputError(
+                f"{name}: is over the limit for play, of {MOST_PIECES} pieces that are at most "
+                f"{LONGEST_SIDE} cells long. `assembly chain analyse` and `solve` still take it."
+            )
+        return self
 
     def require_room(self, name: str, needed: "Capacity") -> None:
         enough = {
@@ -128,6 +138,17 @@ class Episode:
                 return False
             cells = turned(cells, axis, sign)
         return True
+
+    def clear_turns(self) -> NDArray[np.int8]:
+        """By piece and way: whether a piece that is still held can make that quarter turn."""
+        clear = np.zeros((self.capacity.pieces, len(WAYS)), np.int8)
+        for part in self.parts():
+            cells = {piece: self.cells_of(piece) for piece in part if len(part) > 1}
+            filled = set().union(*cells.values())
+            for piece, own in cells.items():
+                obstacles = filled.difference(own)
+                clear[piece] = [swing_is_clear(own, *turn, obstacles) for turn in TURNS]
+        return clear
 
     def turn(self, piece: int, axis: int, quarters: int) -> None:
         cells, rotation = self.cells_of(piece), self.rotations.get(piece, np.eye(3, dtype=np.int64))

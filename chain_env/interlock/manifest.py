@@ -2,10 +2,10 @@
 
 from typing import Any, Literal
 
-from assembly_suite.validation import Source, Whole
+from assembly_suite.validation import Source
 from chain_env.files import PuzzleFile, load_as
 from chain_env.interlock.lock import Lock
-from chain_env.interlock.solver import Analysis, check_lock
+from chain_env.interlock.solver import check_lock
 from chain_env.polycubes import together_at_origin
 
 FORMAT, VERSION = "chain-lock", 1
@@ -13,9 +13,6 @@ FORMAT, VERSION = "chain-lock", 1
 
 class LockFile(PuzzleFile):
     format: Literal["chain-lock"] = "chain-lock"
-    # The generator's notes. Play works them out again.
-    level: Whole | None = None
-    reference_steps: Whole | None = None
 
     def lock(self) -> Lock:
         pieces = [tuple(sorted(piece)) for piece in check_lock(self.pieces)]
@@ -26,12 +23,5 @@ def load_lock(source: Source) -> Lock:
     return load_as(LockFile, source, LockFile.lock)
 
 
-def manifest_of(lock: Lock, analysis: Analysis) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "name": lock.name,
-        "pieces": lock.pieces,
-        "level": analysis.level,
-        "reference_steps": len(analysis.plan),
-    }
+def manifest_of(lock: Lock) -> dict[str, Any]:
+    return {"format": FORMAT, "version": VERSION, "name": lock.name, "pieces": lock.pieces}

@@ -13,6 +13,7 @@ _DEPTH = 1e-6  # an overlap shallower than this is a touch
 _SAMPLES = 720  # angles of a quarter turn
 
 
+@functools.lru_cache(256)
 def pivot_of(cells: Piece) -> int:
     """The first of the cells nearest the centre of mass. Turning the piece does not change it."""
     scaled = len(cells) * np.array(cells) - np.sum(cells, axis=0)

@@ -6,9 +6,9 @@ from numpy.typing import NDArray
 from assembly_suite.jit import entry_point, kernel
 from chain_env.interlock.bench import Bench, index_cells, measure_gaps, open_bench
 from chain_env.interlock.rules import measure_progress, measure_reach, pushed, room, slide
+from chain_env.reward import score
 
 Memory = NDArray[np.uint8]
-SOLVING_BONUS = 1.0
 FARTHEST_SHOWN = 2**15 - 1
 
 
@@ -90,10 +90,10 @@ def _account(bench: Bench, refused: bool) -> None:
 
 @kernel
 def _update(bench: Bench) -> None:
-    before = bench.progress + SOLVING_BONUS * bench.solved
+    before = score(bench.progress, bench.solved)
     bench.progress = measure_progress(bench)
     bench.solved = bench.progress == 1
-    bench.reward = bench.progress + SOLVING_BONUS * bench.solved - before
+    bench.reward = score(bench.progress, bench.solved) - before
     for piece in range(len(bench.part)):
         _show_place(bench, piece)
     for way in range(0, 6, 2):

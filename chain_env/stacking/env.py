@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.tools import Arguments, Call, Reply
-from chain_env.doors import IMAGE_SIZE, Outcome, Pixels, PuzzleEnv, Sight
+from chain_env.doors import Outcome, PuzzleEnv
+from chain_env.drawing.views import Pixels
+from chain_env.keywords import IMAGE_SIZE, Sight
 from chain_env.stacking import turns
 from chain_env.stacking.board import NOWHERE
 from chain_env.stacking.boards import INFO_KEYS
@@ -60,7 +62,6 @@ class StackingEnv(PuzzleEnv):
 
     @property
     def puzzle(self) -> Puzzle:
-        """The puzzle in play. It holds what the pictures keep back."""
         self._require_start()
         return self.boards.puzzles[0]
 

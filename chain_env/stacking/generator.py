@@ -15,7 +15,6 @@ from chain_env.stacking.packing import Budget, packings
 from chain_env.stacking.puzzle import Packing, Puzzle, box_name
 from chain_env.stacking.samplers import sample_partition
 
-MODES = ("easy", "mid", "hard")
 PATIENCE = 3000  # fruitless attempts in a row, after which a size counts as used up
 NODES_PER_CANDIDATE = 200_000
 # The least number of nodes for a hard puzzle, from each volume of the box upwards. They keep about
@@ -26,7 +25,7 @@ _THRESHOLDS = {1: 0, 12: 4, 18: 7, 24: 14, 27: 18, 32: 35, 36: 50, 48: 115, 64: 
 @dataclass(frozen=True)
 class Settings:
     box: Cell
-    mode: str
+    mode: str  # "easy", "mid" or "hard", as the paper has them
     pieces: int | None = None
     min_nodes: int | None = None  # by default, a threshold for hard puzzles alone
     linear: bool = True

@@ -22,6 +22,7 @@ class Manifest(PuzzleFile):
     assembly_order: list[tuple[Whole, Literal["+x", "-x", "+y", "-y", "+z", "-z"]]] | None = None
     signature: Name | None = None
     # The generator's notes, which play does not use.
+    difficulty: Name | None = None
     linear_assembly: bool | None = None
     no_2x3_plane: bool | None = None
     no_isolated_piece: bool | None = None

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
+from chain_env.reward import score
 from chain_env.stacking.actions import decode, forbid_placing, mask_actions
 from chain_env.stacking.board import NOBODY, NOWHERE, Board, covers, empty, open_board, put
 from chain_env.stacking.rules import judge
 
 Memory = NDArray[np.uint8]
 SKIP = -1  # as an action: leave that board alone
-SOLVING_BONUS = 1.0
 
 
 @entry_point
@@ -80,8 +80,7 @@ def _move(board: Board, piece: int, row: int) -> None:
 
 @kernel
 def _score(board: Board) -> float:
-    """Rewards are changes in this, so picking a piece up takes back what placing it paid."""
-    return board.occupied / board.volume + SOLVING_BONUS * board.solved
+    return score(board.occupied / board.volume, board.solved)
 
 
 @kernel

@@ -16,7 +16,9 @@ from assembly_suite.buffers import Recycler
 from assembly_suite.conventions import check_options
 from assembly_suite.errors import InputError, require_integer
 from assembly_suite.vector import Flags, NativeVectorEnv
-from chain_env.doors import IMAGE_SIZE, RENDER_METADATA, RESET_OPTIONS, Pixels, Sight
+from chain_env.doors import RENDER_METADATA
+from chain_env.drawing.views import Pixels
+from chain_env.keywords import IMAGE_SIZE, RESET_OPTIONS, Sight
 from chain_env.stacking import turns
 from chain_env.stacking.boards import INFO_KEYS
 from chain_env.stacking.capacity import require_fit

@@ -4,7 +4,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 
-from baselines.agents.ledger import Ledger
+from assembly_suite.recording.ledger import Ledger
 from baselines.agents.play import Play
 from baselines.agents.settings import Settings
 from baselines.players.world import oracle

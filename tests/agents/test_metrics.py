@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import fmean
 from types import SimpleNamespace
 
+import gymnasium as gym
 import pytest
 from pytest import approx
 
@@ -17,6 +18,7 @@ from baselines.report.chain_metrics import pass_at_k
 from baselines.report.episodes import Episode
 from baselines.report.world_metrics import comparisons, world_figures
 from baselines.report.world_runs import Run
+from chain_env import Recorder
 from tests.agents.helpers import (
     LOCK,
     SLABS,
@@ -136,6 +138,7 @@ def made_up_runs(is_solved):
         for sample in block.samples:
             score = int(is_solved(block.name, int(sample)))
             row = {"PA": score, "SR": score, "SRa": score, "SCD": 1 - score}
+            row |= {"block": block.name, "sample_id": sample}
             attempt = Attempt(Path(), BLOCKS, block.name, sample, task)
             yield Run(Episode(Path(), header, None, 0, 0), attempt, row, Counter(), {})
 
@@ -196,3 +199,24 @@ def test_other_rules_do_not_share_a_folder(assembly):
     open_play("all/model", epoch=2, keywords={"stable": True}).start()
     status, _, errors = assembly("report all")
     assert status == 2 and "keywords.stable" in errors
+
+
+def test_world_score_and_report_average_runs_and_replace_retries_alike(assembly, bracket):
+    right = assembling(bracket)
+    wrong = [("translate_objects", {"ids": ["part-0002"], "delta": [500, 0, 0]})]
+    for epoch, calls in [(1, wrong), (1, right), (2, right), (3, wrong)]:
+        play_object("all/model", bracket, calls, "completed", epoch)
+    reported = figures(assembly, "all", "AssemblyWorld")["systems"]["model"]["blocks"]["custom"]
+    assert assembly("world score all --json scores.json")[0] == 0
+    (scored,) = json.loads(Path("scores.json").read_text())["blocks"]
+    assert scored["SR"] == approx(2 / 3)
+    assert all(reported[key.lower()]["mean"] == scored[key] for key in ("SCD", "PA", "SR"))
+
+
+@pytest.mark.parametrize(("wasted", "solved"), [(28, 1), (29, 0)])
+def test_without_a_ledger_calls_past_the_end_do_not_count(assembly, wasted, solved):
+    recorder = Recorder(gym.make(STACKING), "mine/a.jsonl", options={"level": SLABS})
+    for call in [("state", {})] * wasted + solution(SLABS) + [("pickup", {"piece_id": "0"})]:
+        recorder.call(*call)
+    (episode,) = figures(assembly, "mine", "CHAIN")["systems"]["mine"]["episodes"]
+    assert (episode["solved"], episode["steps"]) == (solved, 30)

@@ -19,7 +19,6 @@ from tests.agents.helpers import (
     recordings,
     slab,
 )
-from tests.processes import run_python
 
 inspect_ai = pytest.importorskip("inspect_ai")
 
@@ -165,11 +164,14 @@ def test_a_failure_counts_and_only_it_is_paid_for_again(assembly, endpoint):
     assert status == 2 and "temperature" in errors and len(endpoint.requests) == 4
 
 
-def test_the_task_runs_under_inspect_eval(tmp_path, endpoint):
+def test_the_task_runs_under_inspect_eval(tmp_path, endpoint, monkeypatch):
+    from inspect_ai._cli.main import inspect
+
+    monkeypatch.chdir(tmp_path)
     endpoint.script = [says(action(*slab(0, 1)) + action(*slab(1, 2)))]
     line = f"-T env_id=CHAIN -T suite=true -T mode=one-shot --sample-id {SLABS} --display none"
     line += " --model openai-api/local/model --temperature 0.1 --ctl-server false"
-    run_python("-m", "inspect_ai._cli.main", "eval", tasks.__file__, *line.split(), cwd=tmp_path)
+    inspect(["eval", tasks.__file__, *line.split()], standalone_mode=False)
     (ledger,) = ledgers(tmp_path / "episodes" / "openai-api-local-model")
     assert (ledger.ending, ledger.conditions["temperature"]) == ("solved", 0.1)
     assert "tools" not in endpoint.requests[0]
@@ -182,6 +184,12 @@ def test_the_task_runs_under_inspect_eval(tmp_path, endpoint):
         (f"{STACKING} --model nameless", "--model nameless"),
         (f"{STACKING} --model a/b --mode oneshot", "one-shot"),
         (f"{WORLD} --model a/b --mode one-shot", "is CHAIN's"),
+        (
+            "AssemblyWorld --suite --model a/b --keyword variant=missing "
+            "--instances builtin-flatpack-manual/07,builtin-fracture-none/01",
+            "needs 3 or more",
+        ),
+        (f"{STACKING} --model a/b --keyword pool_seed=010", "not '010'"),
         ("CHAIN --model a/b", "Unknown environment id"),
     ],
 )

@@ -7,6 +7,7 @@ from PIL import Image
 import chain_env
 from assembly_suite.recording import read_recording, replay
 from tests.chain.helpers import cells, custom
+from tests.faults import files_no_larger_than
 
 CONFIGS = Path(__file__).parents[2] / "configs" / "puzzles"
 
@@ -22,7 +23,8 @@ def test_the_solver_finishes_every_level_through_the_tools(assembly, env_id):
 
 
 @pytest.mark.parametrize("family", ["Stacking", "Interlock"])
-def test_random_play_is_filmed_and_recorded(assembly, family):
+def test_random_play_is_filmed_and_recorded(assembly, family, monkeypatch):
+    monkeypatch.setattr(f"chain_env.{family.lower()}.drawing.FILM_SIZE", (64, 64))
     line = f"run CHAIN-{family}-medium-v1 --policy random --instances 3:5 --recordings kept"
     assert assembly(f"{line} --video a.gif --json run.json")[0] == 0
     with Image.open("a.gif") as video:
@@ -116,3 +118,35 @@ def test_a_faulty_file_is_named(assembly, change, cause):
     Path("mine.json").write_text(json.dumps(puzzle))
     status, _, error = assembly("check mine.json")
     assert status == 2 and "mine.json" in error and cause in error
+
+
+def test_a_replay_notices_that_the_puzzle_was_edited(assembly):
+    puzzle = {"box": [2, 2, 1], "pieces": [cells("000 100")] * 2}
+    Path("mine.json").write_text(json.dumps(puzzle))
+    chain_env.Recorder(custom("Stacking", "mine.json"), "a.jsonl").call("fly")
+    Path("mine.json").write_text(json.dumps(puzzle | {"box": [4, 1, 1]}))
+    assert "another task" in assembly("view a.jsonl")[2]
+
+
+def test_a_lock_too_large_to_play_can_still_be_analysed(assembly):
+    Path("long.json").write_text(
+        json.dumps({"pieces": [[[x, y, 0] for x in range(33)] for y in (0, 1)]})
+    )
+    assert "long.json: is over the limit for play" in assembly("check long.json")[2]
+    assert "level: 1" in assembly("chain analyse long.json")[1]
+
+
+@pytest.mark.parametrize("family", ["Stacking", "Interlock"])
+def test_an_own_puzzle_has_no_validation_split(family):
+    with pytest.raises(ValueError, match="no pool to size or split"):
+        custom(family, "mine.json", split="validation")
+
+
+def test_a_full_disk_leaves_a_puzzle_with_its_own_picture(assembly):
+    line = "chain generate stacking 3x3x3 --count 1 --out new --overwrite"
+    assembly(line)
+    before = {path: path.read_bytes() for path in Path("new").iterdir()}
+    with files_no_larger_than(5000):
+        status, _, error = assembly(f"{line} --seed 1")
+    assert (status, "cannot be written" in error) == (2, True)
+    assert {path: path.read_bytes() for path in Path("new").iterdir()} == before

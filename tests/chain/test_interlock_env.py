@@ -201,7 +201,7 @@ def test_a_quarter_turn_follows_the_right_hand_and_can_be_undone():
         ([cells("000 200"), cells("100")], {}, "disconnected"),
         ([cells("000 100"), cells("100")], {}, r"Pieces 0 and 1 overlap at \[1, 0, 0\]"),
         ([cells("000")], {}, "2 to"),
-        ([[[x, 0, 0]] for x in range(33)], {}, "from 2 to 32"),
+        ([[[x, 0, 0]] for x in range(33)], {}, "limit for play, of 32 pieces"),
         (BRACKET["pieces"], {"max_side": 3}, "max_side=4"),
         (
             [[c for c in itertools.product(range(3), repeat=3) if c != (1, 1, 1)], cells("111")],

@@ -1,16 +1,27 @@
 """Recordings, on a toy environment with the tool door, and on AssemblyGrid."""
 
 import json
+import re
 import sys
 
 import gymnasium as gym
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from assembly_suite import InputError
-from assembly_suite.recording import Recorder, files, read_recording, replay, replay_steps
+from assembly_suite.recording import (
+    Recorder,
+    files,
+    read_recording,
+    replay,
+    replay_steps,
+    safe_name,
+)
 from assembly_suite.registry import REGISTRY, Registration
 from assemblygrid import sample_legal
+from tests.faults import files_no_larger_than
 
 ID, GRID = "Counter-v1", "AssemblyGrid-Flow-easy-v1"
 
@@ -238,3 +249,31 @@ def test_what_would_not_replay_is_not_recorded(tmp_path):
     assert read_recording(path).calls == ()
     with pytest.raises(InputError, match="recorded with call"):
         Recorder(gym.make(ID), tmp_path / "toy.jsonl").step(0)
+
+
+def test_a_full_disk_leaves_whole_calls_and_no_later_one_skips_the_lost(tmp_path):
+    path = tmp_path / "episode.jsonl"
+    recorder = Recorder(gym.make(ID), path)
+    recorder.call("add", {"amount": 1})
+    before = path.read_bytes()
+    with files_no_larger_than(len(before) + 9), pytest.raises(InputError, match="be written"):
+        recorder.call("add", {"amount": 1})
+    with pytest.raises(InputError, match="call 2 was not written"):
+        recorder.call("look")
+    assert path.read_bytes() == before
+
+
+def test_what_could_not_be_read_again_is_not_written(played, monkeypatch):
+    monkeypatch.setattr(files, "MAX_CALLS", 1)
+    with pytest.raises(InputError, match="or 1 calls"):
+        read_recording(played[1])
+    recorder = Recorder(gym.make(ID), played[1], overwrite=True)
+    recorder.call("look")
+    with pytest.raises(InputError, match="or 1 calls"):
+        recorder.call("look")
+    assert len(read_recording(played[1]).calls) == 1
+
+
+@given(st.text(st.characters(), max_size=200))
+def test_a_safe_name_is_one_short_file_name(name):
+    assert re.fullmatch(r"[\w-]+", safe_name(name)) and len(safe_name(name).encode()) <= 150

@@ -48,7 +48,7 @@ def test_a_custom_cell_and_its_pick_order_are_kept_in_the_recording(assembly):
 def test_a_policy_named_by_a_path_stays_inside_the_folder(assembly, monkeypatch):
     monkeypatch.syspath_prepend(CONFIGS.parent)
     assembly(f"run {FLOW} --policy examples.my_policy:act --instances 0:1 --recordings kept")
-    assert list(Path().rglob("*.jsonl")) == [Path("kept/examples_my_policy_act/0.jsonl")]
+    assert list(Path().rglob("*.jsonl")) == [Path("kept/examples-my_policy-act/0.jsonl")]
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from assembly_suite.recording.ledger import Ledger
 from tests.viewer.episodes import (
     MARKUP,
     TICKS,
@@ -127,6 +128,8 @@ def test_a_puzzle_is_shown_and_markup_in_a_call_stays_text(browser, tmp_path, fa
 
 def test_an_assembly_is_scored_at_the_end_and_markup_in_a_name_stays_text(browser, tmp_path):
     record_lamp(tmp_path / "lamp.jsonl")
+    ledger = Ledger(task="lamp", conditions={}, ending="finished", closing=json.dumps(MARKUP))
+    ledger.save_beside(tmp_path / "lamp.jsonl")
     browser.open(page_for(tmp_path / "lamp.jsonl"))
     assert browser.text("task") == MARKUP
     assert f"Part {MARKUP}" in browser.text("legend")
@@ -136,8 +139,9 @@ def test_an_assembly_is_scored_at_the_end_and_markup_in_a_name_stays_text(browse
     assert_no_markup_took_effect(browser)
     browser.press("Right")
     assert widths(browser, "#picture, #reply-pictures img") == [800, 1024]
-    assert browser.text("verdict") == ""
+    assert browser.text("verdict") == browser.text("ending") == ""
     browser.press("End")
+    assert (browser.text("reason"), browser.text("closing")) == ("finished", MARKUP)
     assert float(figures(browser)["progress"]) == 1
     assert figures(browser, "verdict-figures").items() >= {"SR": "1", "PA": "1"}.items()
     assert f"Part {MARKUP}: Correct" in browser.text("verdict-rows")

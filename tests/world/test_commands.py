@@ -1,5 +1,6 @@
 """`assembly world`, from meshes to a comparison of systems."""
 
+import hashlib
 import json
 import shutil
 from dataclasses import replace
@@ -9,11 +10,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 
+import assemblyworld
 from assembly_suite.errors import InputError
 from assemblyworld.commands import app
 from assemblyworld.files import open_tasks
 from assemblyworld.objects import benchmark
 from assemblyworld.task import object_id
+from tests.faults import files_no_larger_than
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
 from tests.world.shapes import BRACKET, shifted, write_parts
 
@@ -98,7 +101,10 @@ def test_pose_files_come_in_several_forms(world):
     np.save("array.npy", poses)
     report = scores(world, "--task one list.json source.yaml tools.json array.npy")
     assert [row["SR"] for row in report["results"]] == [1] * 4
+    assert [row["counts"] for row in report["results"]] == [False, False, False, True]
     assert report["blocks"][0]["attempted"] == 1
+    digest = hashlib.sha256(Path("list.json").read_bytes()).hexdigest()
+    assert report["results"][0]["episode_sha256"] == digest
 
 
 def test_one_attempt_is_shown_part_by_part_with_the_other_scores(world):
@@ -154,8 +160,13 @@ def test_variants_and_pools_are_kept_apart_from_the_benchmark(world, package):
     record_the_answer("runs/a.jsonl", {"task": NAMES[0]}, task="package")
     record_the_answer("runs/b.jsonl", {"task": NAMES[1]}, task="package", variant="layout")
     record_the_answer("runs/c.jsonl", {}, "AssemblyWorld-Fracture-easy-v1")
+    record_the_answer("runs/d.jsonl", {"task": NAMES[1]}, task="package", colours=True)
+    for instance in (0, 1):  # these share their object's name
+        record_the_answer(f"runs/e{instance}.jsonl", {"instance": instance}, reference="none")
     report = scores(world, "runs")
     blocks = ["imported", "imported + layout", "AssemblyWorld-Fracture-easy-v1"]
+    blocks += ["imported + colours", "AssemblyWorld-Custom-v1 + reference none"]
+    assert report["blocks"][-1]["attempted"] == 2
     assert [(block["block"], block["SR"]) for block in report["blocks"]] == [(b, 1) for b in blocks]
     assert report["overall"] is None
 
@@ -194,6 +205,40 @@ def test_a_lost_archive_counts_as_zero_and_systems_are_compared(world, package):
     world("score run.jsonl --json partial.json")
     with pytest.raises(InputError, match=r"partial\.json: lacks an attempt"):
         world("compare a.json partial.json")
+
+
+def test_systems_that_played_different_scatters_are_not_compared(world):
+    for seed in "01":
+        world(f"import one --out {seed} --initialization-seed {seed}")
+        save("answer.json", open_tasks(seed)[NAMES[0]].gt_poses.tolist())
+        world(f"score answer.json --task {seed} --json {seed}.json")
+    with pytest.raises(InputError, match=r"1\.json: its imported/one is another task"):
+        world("compare 0.json 1.json")
+
+
+def test_a_package_has_rows_for_its_largest_object(world, monkeypatch):
+    monkeypatch.setattr("assemblyworld.env.USUAL_MAX_PARTS", 1)
+    world("import one two --out package")
+    env = gym.make("AssemblyWorld-Custom-v1", task="package", observation="state")
+    assert env.reset()[0]["mask"].tolist() == [1, 1]
+    assert (assemblyworld.tasks("package"), len(assemblyworld.tasks())) == (NAMES, 100)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "import one --out new/package",
+        "export run.jsonl --out old --overwrite",
+        "score run.jsonl --json old --overwrite",
+    ],
+)
+def test_a_full_disk_costs_no_file_and_leaves_none(line, world):
+    record_the_answer("run.jsonl", {}, task="one")
+    Path("old").write_text("mine")
+    before = sorted(Path().rglob("*"))
+    with files_no_larger_than(500), pytest.raises(InputError, match="cannot be written"):
+        world(line)
+    assert (sorted(Path().rglob("*")), Path("old").read_text()) == (before, "mine")
 
 
 def test_fetch_verifies_every_task(world, package, monkeypatch):

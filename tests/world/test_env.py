@@ -151,8 +151,8 @@ def test_without_a_reference_only_progress_depends_on_the_answer(observation, mo
 
 def test_an_episode_starts_from_given_poses():
     env, _ = started()
-    answer = env.episode.scene.task.gt_poses
-    assert env.metrics()["sr"] == 0
+    answer = env.task.gt_poses
+    assert env.episode.progress < 0.5
     seen, info = env.reset(options={"instance": 0, "poses": answer * [1, 1, 1, 2, 2, 2, 2]})
     np.testing.assert_allclose(seen["poses"][:4], answer, atol=1e-6)
     assert (info["progress"], env.metrics()["sr"]) == (pytest.approx(1), 1)
@@ -199,13 +199,27 @@ def test_a_variant_changes_the_parts_and_not_the_reference(variant, change):
     assert env.task_id != usual.task_id
 
 
-def test_a_plain_reset_passes_over_objects_too_small_to_lose_a_part():
-    env = gym.make(FURNITURE, observation="state", pool_size=8).unwrapped
-    counts = [env.reset(options={"instance": k})[0]["mask"].sum() for k in range(8)]
-    env = gym.make(FURNITURE, observation="state", pool_size=8, variant="missing")
-    assert {env.reset(seed=seed)[0]["mask"].sum() + 1 for seed in range(30)} < set(counts)
+def test_the_pool_of_missing_parts_replaces_only_objects_too_small_to_lose_one():
+    def played(**keywords):
+        env = gym.make(FURNITURE, observation="state", pool_size=8, **keywords).unwrapped
+        return [(env.reset(options={"instance": k}), env.task)[1] for k in range(8)]
+
+    wholes, varied = played(), played(variant="missing")
+    assert 2 in [len(whole.parts) for whole in wholes]
+    for whole, less in zip(wholes, varied, strict=True):
+        assert len(less.parts) >= 2
+        assert (less.name == whole.name) == (len(whole.parts) > 2)
     with pytest.raises(InputError, match="needs 3 or more"):
-        env.reset(options={"instance": counts.index(2)})
+        started(options={"task": "builtin-fracture-none/01"}, variant="missing")
+
+
+def test_a_film_shows_the_scene_after_each_call():
+    env, _ = started(render_mode="rgb_array")
+    pictures = [env.render()]
+    for call in [("move_camera", {"yaw": 30}), ("fly", {}), ("start_episode", {})]:
+        env.call(*call)
+        pictures.append(env.render())
+    np.testing.assert_array_equal(list(env.film()), pictures)
 
 
 def test_the_splits_and_pool_seeds_share_no_object():
@@ -235,7 +249,7 @@ def test_a_package_brings_its_tasks_pages_and_text():
         (CUSTOM, {"variant": "mising"}, "Did you mean 'missing'"),
         (CUSTOM, {"colours": "no"}, "True or False"),
         (CUSTOM, {"image_size": 128}, "height, width"),
-        (CUSTOM, {"max_parts": 3}, "Increase max_parts"),
+        (CUSTOM, {"max_parts": 3}, "Pass max_parts=4"),
         (CUSTOM, {"max_steps": 0}, "max_steps"),
     ],
 )

@@ -51,6 +51,9 @@ ORDINARY = {
     .replace("f 4 3 5", "usemtl b\nf 4/1/1 3//2\t5/3 # x")
     .encode(),
     "relative.obj": OBJ.replace("f 4 3 5", "f -2 -3 \\\n -1"),
+    "folder_in_a_comment.obj": "# from C:\\parts\\\n" + OBJ.replace("v 1 3", "o a\\\nv 1 3"),
+    "joined.obj": OBJ.replace("v 1 3", "\ufeffv 1 3"),
+    "old_mac.obj": OBJ.replace("\n", "\r"),
     "unused_vertex.obj": OBJ + "v 900 0 0\n",
     "text.ply": ply("ascii"),
     "windows.ply": ply("ascii").replace(b"\n", b"\r\n"),
@@ -79,15 +82,29 @@ def test_a_concave_face_keeps_its_area_and_its_side(face, tmp_path):
 STL = trimesh.creation.box().export(file_type="stl")
 TEXT_STL = trimesh.creation.box().export(file_type="stl_ascii")
 GLB = trimesh.creation.box().export(file_type="glb")
+
+
+def glb_with(**keys):
+    end = 20 + int.from_bytes(GLB[12:16], "little")
+    chunk = json.dumps(json.loads(GLB[20:end]) | keys).encode()
+    return GLB[:12] + struct.pack("<I", len(chunk)) + b"JSON" + chunk + GLB[end:]
+
+
 DAMAGED = {
     "empty.obj": (b"", "has no faces"),
     "empty.ply": (b"", "lacks the header"),
     "empty.stl": (b"", "empty"),
     "empty.glb": (b"", "cannot be read as GLB"),
-    "noise.obj": (bytes(range(256)), "has no faces"),
+    "noise.obj": (bytes(range(256)), "is damaged at line 1"),
     "nan.obj": (OBJ.replace("v 2 2 0", "v 2 nan 0"), "NaN"),
     "nan.stl": (STL[:96] + struct.pack("<f", np.nan) + STL[100:], "NaN"),
     "comma.obj": (OBJ.replace("v 2 2 0", "v 2,5 2 0"), "line 3: 'v 2,5 2 0'"),
+    "run_together.obj": ("v0 0 0\n" + OBJ, "line 1"),
+    "curved.obj": (OBJ + "surf 0 1 0 1 1 2 3 4", "curved surface at line 8"),
+    "fraction.ply": (ply("ascii").replace(b"3 3 2 4", b"3 3 2.5 4"), "not what its header"),
+    "twice.ply": (ply("ascii").replace(b"uchar red", b"float x"), "not what its header"),
+    "spaced.stl": (TEXT_STL.replace("vertex ", "vertex 1 ", 1), "is damaged at"),
+    "quantized.glb": (glb_with(extensionsRequired=["KHR_mesh_quantization"]), "uses KHR_mesh_q"),
     "cut.obj": (OBJ[:-3], "face 2 has fewer than three corners"),
     "beyond.obj": (OBJ.replace("3 5", "3 6"), "vertex beyond its 5"),
     "zero.obj": (OBJ.replace("3 5", "3 0"), "vertex beyond its 5"),
@@ -126,6 +143,7 @@ def test_a_damaged_mesh_is_named(name, tmp_path):
     [
         (meshes, "MAX_MESH_BYTES", 100),
         (polygons, "MAX_TRIANGLES", 11),
+        (polygons, "MAX_VERTICES", 7),
         (objects, "MAX_TRIANGLES", 23),
         (objects, "MAX_PARTS", 1),
     ],
@@ -158,6 +176,29 @@ def test_a_described_part_is_scaled_then_turned_then_moved_then_stood_up(tmp_pat
     assembly = read_object(path).assembly
     assert (assembly.sample, assembly.parts[0].id) == ("hut", "7")
     np.testing.assert_allclose(assembly.parts[0].vertices[4], [-3, -5, 10], atol=1e-12)
+
+
+def test_a_folder_is_read_by_its_description_in_yaml_too(tmp_path):
+    described(tmp_path, {"id": "a", "file": "house.obj", "position": [9, 0, 0]})
+    (tmp_path / "assembly.json").rename(tmp_path / "Assembly.yml")
+    assert read_object(tmp_path).assembly.parts[0].vertices[0].tolist() == [9, 0, 0]
+    described(tmp_path, {"id": "a", "file": "house.obj"})
+    with pytest.raises(InputError, match=r"has Assembly\.yml and assembly\.json"):
+        read_object(tmp_path)
+
+
+def test_a_scene_among_meshes_is_not_passed_over(scene_file):
+    saved(scene_file.parent, "house.obj", OBJ)
+    with pytest.raises(InputError, match=r"tower\.GLB beside other meshes"):
+        read_object(scene_file.parent)
+
+
+def test_scaling_one_part_makes_another_task_and_scaling_all_does_not(tmp_path):
+    def fingerprint(*scales):
+        parts = ({"id": k, "file": "house.obj", "scale": s} for k, s in enumerate(scales))
+        return read_object(described(tmp_path, *parts)).prepare().episode_id
+
+    assert fingerprint(1, 1) == fingerprint(8, 8) != fingerprint(1, 8)
 
 
 def test_the_unit_does_not_matter(tmp_path):
@@ -214,6 +255,8 @@ def test_a_stated_pose_replaces_a_nodes_own(scene_file):
         ({"file": "lost.obj"}, {}, "lost.obj: cannot be read"),
         ({"file": "house.step"}, {}, "Export it as OBJ"),
         ({"file": "tower.GLB"}, {}, "has 2 nodes"),
+        ({"file": "tower.GLB", "mesh": "cube"}, {}, "has 2 nodes"),
+        ({"node": "roof"}, {}, "pick from a GLB file"),
         ({"file": "tower.GLB", "node": "hihg"}, {}, "Did you mean 'high'"),
         ({}, {"steps": [["b"]]}, "Unknown part in steps 'b'"),
         ({}, {"pages": ["house.obj"]}, "not a whole PNG"),

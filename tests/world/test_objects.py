@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from assembly_suite.errors import InputError
 from assembly_suite.pools import open_pool
 from assembly_suite.raster import Mesh
-from assemblyworld.objects import FAMILIES, generate, patterns, pottery
+from assemblyworld.objects import family, generate, patterns, pottery
 from assemblyworld.objects.catalogue import DESIGNS, PART_COUNTS, make
 from assemblyworld.objects.dice import Dice
 from assemblyworld.objects.fractures import shatter
@@ -54,6 +54,9 @@ def contacts(assembly):
 def test_every_design_is_sound_at_every_difficulty(design):
     for seed, (low, high) in enumerate(PART_COUNTS.values()):
         if design.fewest > high or design.most < low:
+            continue
+        # All models break by one method, so they take turns at the larger counts.
+        if seed and design in DESIGNS["fracture"] and ALL_DESIGNS.index(design) % 3 != seed:
             continue
         assembly = make(design, (low, high), Dice(seed), "test", design.name)
         assert low <= len(assembly.parts) <= high
@@ -125,15 +128,14 @@ def digest(domain, difficulty):
     return hashlib.sha256(repr(facts).encode()).hexdigest()[:12]
 
 
-@pytest.mark.parametrize(("domain", "difficulty"), FAMILIES)
+@pytest.mark.parametrize(("domain", "difficulty"), list(itertools.product(DESIGNS, PART_COUNTS)))
 def test_the_generators_are_pinned(domain, difficulty):
     assert digest(domain, difficulty) == DIGESTS[f"{domain}-{difficulty}"]
 
 
 @pytest.mark.parametrize("domain", DESIGNS)
 def test_pools_hold_distinct_tasks_that_repeat(domain):
-    family = FAMILIES[domain, "easy"]
-    pools = [open_pool(family, 4, 0, split) for split in ("train", "validation")]
+    pools = [open_pool(family(domain, "easy"), 4, 0, split) for split in ("train", "validation")]
     tasks = [pool[index] for pool in pools for index in range(4)]
     assert len({round(task.scale_divisor * task.source_scale, 9) for task in tasks}) == 8
     assert all(2 <= len(task.parts) <= 4 for task in tasks)

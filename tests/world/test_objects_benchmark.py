@@ -10,7 +10,7 @@ from scipy.spatial import cKDTree
 from assembly_suite.errors import InputError
 from assembly_suite.raster import Mesh
 from assemblyworld.geometry import identity_poses, transform
-from assemblyworld.objects import FAMILIES, VARIANTS, benchmark, built_in, storing, vary
+from assemblyworld.objects import VARIANTS, benchmark, built_in, family, storing, vary
 from assemblyworld.scatter import MIN_GAP
 from assemblyworld.scoring import score_task
 
@@ -78,7 +78,7 @@ def test_stored_groups_are_those_that_the_scorer_finds():
 
 
 def test_packing_moves_vertices_by_a_millionth_and_samples_by_under_a_hundredth():
-    task = FAMILIES["industrial", "easy"].draw(0)
+    task = family("industrial", "easy").draw(0)
     again = storing.unpack(*storing.pack(task))
     for before, after in zip(task.parts, again.parts, strict=True):
         np.testing.assert_allclose(after.vertices, before.vertices, atol=1e-6, rtol=0)

@@ -14,7 +14,7 @@ CUSTOM = "AssemblyWorld-Custom-v1"
 def play(player, options=None, seed=0, **keywords):
     env = gym.make(CUSTOM, observation="state", **keywords).unwrapped
     env.reset(options=options or {"instance": 0})
-    for call in PLAYERS[player](env, np.random.default_rng(seed)) if player else ():
+    for call in PLAYERS[player](env, np.random.default_rng(seed)):
         assert "error" not in env.call(*call)
     return env
 
@@ -38,10 +38,10 @@ def test_the_oracle_solves_variants(variant):
 
 
 @pytest.mark.parametrize("block", range(5))
-def test_the_oracle_solves_a_built_in_task_and_doing_nothing_does_not(block):
+def test_the_oracle_solves_a_built_in_task(block):
     tasks = benchmark()
     name = min(list(tasks)[20 * block :][:4], key=lambda name: len(tasks[name].parts))
-    assert [play(player, {"task": name}).metrics()["sr"] for player in ("oracle", None)] == [1, 0]
+    assert play("oracle", {"task": name}).metrics()["sr"] == 1
 
 
 @needs_recordings

@@ -94,9 +94,9 @@ def test_stored_pages_are_passed_on_and_shrunk_to_fit():
 
 def test_a_damaged_or_huge_page_is_refused(monkeypatch):
     whole = png(Image.effect_noise((50, 50), 50))
-    with pytest.raises(InputError, match="page 1 of the reference is no PNG"):
+    with pytest.raises(InputError, match="page 1 of the reference: is not a whole PNG"):
         Reference(stored(whole[:200]), "manualbook").thumbnail(0, SIZE)
-    monkeypatch.setattr(references, "MAX_PAGE_PIXELS", 100)
+    monkeypatch.setattr("assemblyworld.pages.MAX_PAGE_PIXELS", 100)
     with pytest.raises(InputError, match="limit of 100 pixels"):
         Reference(stored(whole), "manualbook").thumbnail(0, SIZE)
 

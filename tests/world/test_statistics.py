@@ -73,10 +73,11 @@ def test_every_pair_is_tested_on_both_metrics_and_corrected_together():
     assert tests["a", "c", "sr"][3:] == ((0, 0, 0), 1, 1)
 
 
-def test_the_last_attempt_counts_and_an_unscorable_one_is_zero_without_a_distance():
-    blocks = [Block("b", "s", ("x", "y"))]
-    results = [Result("b", "x", 1, 1, 1, 2.0), Result("b", "y", 1, 1, 1, 4.0), Result("b", "y")]
-    assert summarise(blocks, results).blocks == [("b", 2, 2, 1, 2.0, 0.5, 0.5, 0.5)]
+def test_runs_are_averaged_first_and_an_unscorable_one_is_zero_without_a_distance():
+    blocks = [Block("b", "s", ("x", "y", "z"))]
+    results = [Result("b", "x", 1, 1, 1, 2.0), Result("b", "y", 1, 1, 1, 4.0)]
+    results += [Result("b", "y"), Result("b", "z")]
+    assert summarise(blocks, results).blocks == [("b", 3, 3, 2, 3.0, 0.5, 0.5, 0.5)]
 
 
 def test_an_incomplete_run_has_no_overall_score_and_no_comparison():

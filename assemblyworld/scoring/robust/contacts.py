@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from assembly_suite.jit import entry_point, kernel
+from assembly_suite.raster.vectors import Vector, cross, dot
 from assemblyworld.assembly import Faces, Floats
 from assemblyworld.preparation import stream
 from assemblyworld.sampling import triangle_areas
@@ -75,9 +76,6 @@ def _winding_numbers(vertices: Floats, faces: Faces, points: Floats, turns: Floa
         turns[k] = total / (4 * math.pi)
 
 
-Vector = tuple[float, float, float]
-
-
 @kernel
 def _offset(vertices: Floats, i: int, points: Floats, k: int) -> Vector:
     return (
@@ -88,15 +86,8 @@ def _offset(vertices: Floats, i: int, points: Floats, k: int) -> Vector:
 
 
 @kernel
-def _dot(a: Vector, b: Vector) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@kernel
 def _solid_angle(a: Vector, b: Vector, c: Vector) -> float:
     """Van Oosterom and Strackee's formula."""
-    cross = b[1] * c[2] - b[2] * c[1], b[2] * c[0] - b[0] * c[2], b[0] * c[1] - b[1] * c[0]
-    x, y, z = math.sqrt(_dot(a, a)), math.sqrt(_dot(b, b)), math.sqrt(_dot(c, c))
-    return 2 * math.atan2(
-        _dot(a, cross), x * y * z + _dot(a, b) * z + _dot(b, c) * x + _dot(c, a) * y
-    )
+    x, y, z = math.sqrt(dot(a, a)), math.sqrt(dot(b, b)), math.sqrt(dot(c, c))
+    spread = x * y * z + dot(a, b) * z + dot(b, c) * x + dot(c, a) * y
+    return 2 * math.atan2(dot(a, cross(b, c)), spread)

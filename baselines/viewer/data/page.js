@@ -67,6 +67,7 @@ function show(index) {
   byId("said").hidden = !step.text;
   byId("opening").hidden = shown > 0;
   byId("verdict").hidden = !story.verdict || shown < last;
+  byId("ending").hidden = !story.ending || shown < last;
   byId("parts").hidden = !story.legend.length || !byId("verdict").hidden;
   setText("position", position);
   byId("slider").value = shown;
@@ -121,6 +122,7 @@ function onKey(event) {
 document.title = `${story.title} · ${story.subtitle}`;
 for (const id of ["title", "subtitle", "task"]) setText(id, story[id]);
 setRows("legend", story.legend);
+for (const id of ["reason", "closing"]) setText(id, story.ending?.[id]);
 if (story.verdict) {
   setText("scored", `after ${story.step_word} ${story.steps[last].number}`);
   setFigures("verdict-figures", story.verdict.figures);

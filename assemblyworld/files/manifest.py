@@ -1,0 +1,62 @@
+"""What an `assembly.json` may say."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from assembly_suite.errors import InputError
+from assembly_suite.validation import Description, Name, Real
+from assemblyworld.files.access import require_inside
+from assemblyworld.limits import MAX_PAGES, MAX_PARTS
+
+Vector = tuple[Real, Real, Real]
+Id = Annotated[Name, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+Inside = Annotated[
+    str,
+    BeforeValidator(lambda p: require_inside(p.replace("\\", "/")) if isinstance(p, str) else p),
+]
+
+
+class PartEntry(Description):
+    id: Id
+    file: Inside
+    scale: Vector = (1, 1, 1)
+    position: Vector = (0, 0, 0)
+    quaternion: tuple[Real, Real, Real, Real] = (1, 0, 0, 0)
+    node: str | None = None
+    mesh: str | None = None
+
+    @field_validator("scale", mode="before")
+    @classmethod
+    def _spread_scale(cls, scale: object) -> object:
+        return scale if isinstance(scale, list | tuple) else (scale,) * 3
+
+    @field_validator("quaternion")
+    @classmethod
+    def _refuse_zero(cls, quaternion: tuple[float, ...]) -> tuple[float, ...]:
+        if not 1e-8 <= max(map(abs, quaternion)) <= 1e8:
+            raise InputError("must have a length near 1. No turn is [1, 0, 0, 0].")
+        return quaternion
+
+    @model_validator(mode="after")
+    def _require_a_scene(self) -> Self:
+        if (self.node, self.mesh) != (None, None) and not self.is_in_scene:
+            raise InputError("node and mesh pick from a GLB file. Any other file is one part.")
+        return self
+
+    @property
+    def is_in_scene(self) -> bool:
+        return self.file.lower().endswith(".glb")
+
+    @property
+    def has_pose(self) -> bool:
+        return bool(self.model_fields_set & {"position", "quaternion"})
+
+
+class ObjectFile(Description):
+    parts: Annotated[tuple[PartEntry, ...], Field(min_length=1, max_length=MAX_PARTS)]
+    up: Literal["X", "Y", "Z", "unknown"] = "Z"
+    name: Name | None = None
+    steps: Annotated[tuple[tuple[Id, ...], ...], Field(max_length=MAX_PAGES)] = ()
+    instruction: str | None = None
+    pages: Annotated[tuple[Inside, ...], Field(max_length=MAX_PAGES)] = ()
