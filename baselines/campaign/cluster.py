@@ -1,7 +1,6 @@
 """Train on a Dask cluster. Workers share no disk with us: a run folder comes back as a zip."""
 
 import io
-import os
 import tempfile
 import threading
 import zipfile
@@ -13,6 +12,7 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, as_completed
 
 from assembly_suite.errors import InputError
+from assembly_suite.writing import DRAFT_SUFFIX, flush_to_disk, writing_to
 from baselines.campaign.runs import Outcome, Run, Trainer, explain, train
 from baselines.training.job import describe_job
 
@@ -79,9 +79,9 @@ def _collect(future: Future, folder: Path) -> str | None:
 
 def _install(packed: bytes, folder: Path) -> None:
     """Unpack beside `folder` and rename, so that it appears whole or not at all."""
-    try:
+    with writing_to(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(".partial", ".", folder.parent) as scratch:
+        with tempfile.TemporaryDirectory(DRAFT_SUFFIX, ".", folder.parent) as scratch:
             draft = Path(scratch, folder.name)
             with zipfile.ZipFile(io.BytesIO(packed)) as archive:
                 archive.extractall(draft)
@@ -89,11 +89,9 @@ def _install(packed: bytes, folder: Path) -> None:
             if folder.exists():
                 folder.rmdir()  # fails, as it should, if anything has been put there meanwhile
             draft.rename(folder)
-    except OSError as error:
-        raise InputError(f"{folder}: cannot be written: {error.strerror}.") from None
 
 
 def _flush(folder: Path) -> None:
     for path in filter(Path.is_file, folder.rglob("*")):
         with path.open("r+b") as file:
-            os.fsync(file.fileno())
+            flush_to_disk(file)

@@ -10,8 +10,8 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice
-from assembly_suite.validation import Description, Name, Whole
-from baselines.training.job import MAX_SEED, MAX_STEPS, Job, describe_job
+from assembly_suite.validation import Description, Name
+from baselines.training.job import Job, Seed, Steps, describe_job
 from baselines.training.settings import SETTINGS
 
 MAX_SEEDS = 1000
@@ -21,14 +21,13 @@ Algorithm = Annotated[
     Name, AfterValidator(lambda name: require_choice("algorithm", name, SETTINGS))
 ]
 Scenario = Annotated[Name, AfterValidator(lambda env_id: registry.find_grid(env_id).id)]
-Seed = Annotated[Whole, Field(ge=0, le=MAX_SEED)]
 
 
 class Campaign(Description):
     algorithms: Annotated[tuple[Algorithm, ...], Field(min_length=1)]
     scenarios: Annotated[tuple[Scenario, ...], Field(min_length=1)]
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1, max_length=MAX_SEEDS)]
-    steps: Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
+    steps: Steps
     settings: dict[str, Any] = Field(default_factory=dict)
     algorithm_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
@@ -76,7 +75,7 @@ def read_jobs(path: Path) -> list[Job]:
 
 def check_campaign(path: Path) -> str:
     """Validate a file, and say in one line what it asks for."""
-    jobs = read_jobs(Path(path))
+    jobs = read_jobs(path)
     sizes = {
         "algorithm": len({job.algorithm for job in jobs}),
         "scenario": len({job.id for job in jobs}),

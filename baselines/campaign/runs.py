@@ -1,16 +1,15 @@
 """A job with its folder: where it goes, whether it is done, and how it ended."""
 
-import reprlib
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from assembly_suite.errors import InputError
 from assembly_suite.writing import check_destination
+from baselines.differences import difference as difference
 from baselines.training.job import Job
-from baselines.training.result import RESULT_FILE, Result
+from baselines.training.result import RESULT_FILE, read_result
 
 Trainer = Callable[[Job, Path, str, Callable[[int], None] | None], None]
 
@@ -34,9 +33,7 @@ class Run:
         if not path.is_file():
             check_destination(path, overwrite=False)
             return False
-        wanted = self.job.as_mapping()
-        found = Result.load(path).model_dump(mode="json", include=set(wanted))
-        if change := difference(found, wanted):
+        if change := self.job.difference_from(read_result(path)):
             raise InputError(
                 f"{self.folder}: holds a finished run that differs from this campaign's in "
                 f"{change}. Choose another --out, or move that run away."
@@ -62,15 +59,3 @@ def explain(error: BaseException) -> str:
     if isinstance(error, InputError):
         return str(error)
     return "".join(traceback.format_exception(error)).rstrip()
-
-
-def difference(first: Mapping[str, Any], second: Mapping[str, Any]) -> str | None:
-    """Name the first entry, at any depth, in which two mappings differ."""
-    for key in {**first, **second}:
-        one, other = first.get(key), second.get(key)
-        if isinstance(one, Mapping) and isinstance(other, Mapping):
-            if inner := difference(one, other):
-                return f"{key}.{inner}"
-        elif one != other:
-            return f"{key} ({reprlib.repr(one)} against {reprlib.repr(other)})"
-    return None

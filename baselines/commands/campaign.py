@@ -15,6 +15,7 @@ from assembly_suite.extras import require_extra
 from baselines.campaign.local import rehearse, run_locally, usable_cores
 from baselines.campaign.plan import counted, read_jobs
 from baselines.campaign.runs import Outcome, Run
+from baselines.training.api import require_trainers
 
 MAX_WORKERS = 1024
 
@@ -54,7 +55,7 @@ def _check_options(workers: int | None, scheduler: str | None) -> None:
     if workers is not None:
         require_integer("--workers", workers, 1, MAX_WORKERS)
     if scheduler is None:
-        require_extra("train", "torch", "safetensors", "tensorboard")
+        require_trainers()
     elif workers is not None:
         raise InputError("--workers counts local processes. With --scheduler, leave it out.")
     elif not scheduler.strip():

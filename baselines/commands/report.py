@@ -9,7 +9,7 @@ from rich.progress import track
 
 from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
-from assembly_suite.writing import atomic_file, check_destination, write_json
+from assembly_suite.writing import as_json, check_destination, write_files
 from baselines.report.comparison import compare
 from baselines.report.document import report_document
 from baselines.report.episodes import Wishes, is_recording
@@ -50,10 +50,10 @@ def report(
     ] = False,
 ) -> None:
     """Make tables from the training runs, or the recorded episodes, below a folder."""
-    wishes = Wishes(price or [], k or [], selector, over_time)
+    wishes, out = Wishes(price or [], k or [], selector, over_time), out or folder / "report"
     has_recordings = any(map(is_recording, folder.rglob("*.jsonl")))
     if has_recordings and not any(any(folder.rglob(name)) for name in (RUN_FILE, RESULT_FILE)):
-        _report_episodes(folder, out or folder / "report", overwrite, wishes)
+        _report_episodes(folder, out, overwrite, wishes)
         return
     if any(wishes):
         raise InputError(
@@ -70,32 +70,33 @@ def _report_episodes(folder: Path, out: Path, overwrite: bool, wishes: Wishes) -
     for name in (PAGE, FIGURES):
         check_destination(out / name, overwrite)
     built = build_report(folder, wishes)
-    _write(out / PAGE, built.as_markdown().encode(), overwrite)
-    write_json(out / FIGURES, built.document, overwrite)
+    contents = {out / PAGE: built.as_markdown().encode(), out / FIGURES: as_json(built.document)}
+    write_files(contents, overwrite)
     print_report(built.headline, built.tables, built.notes)
     print(f"Wrote {PAGE}, {FIGURES} in {out}.")
 
 
-def _report_training(folder: Path, out: Path | None, overwrite: bool) -> None:
+def _report_training(folder: Path, out: Path, overwrite: bool) -> None:
     require_extra("train", "matplotlib")
     from baselines.report.curves import as_png, draw_curves
 
     grid = read_grid(folder)
-    out = out or folder / "report"
     for name in FILES:
         check_destination(out / name, overwrite)
 
     references = _play_references(grid)
     comparison = compare(grid, references)
     tables, notes = build_tables(grid, references, comparison), list(caveats(grid, comparison))
-    picture = as_png(draw_curves(grid, references))
     page = as_markdown("Training results", headline(grid), tables, notes)
     page += f"\n## Learning curves\n\n![Deliveries during training]({PICTURE})\n"
 
-    _write(out / PAGE, page.encode(), overwrite)
-    _write(out / PICTURE, picture, overwrite)
-    write_json(out / FIGURES, report_document(grid, references, comparison, notes), overwrite)
-    write_json(out / MARL_EVAL, marl_eval_document(grid), overwrite)
+    contents = {
+        out / PAGE: page.encode(),
+        out / PICTURE: as_png(draw_curves(grid, references)),
+        out / FIGURES: as_json(report_document(grid, references, comparison, notes)),
+        out / MARL_EVAL: as_json(marl_eval_document(grid)),
+    }
+    write_files(contents, overwrite)
     print_report(headline(grid), tables, notes)
     print(f"Wrote {', '.join(FILES)} in {out}.")
 
@@ -110,8 +111,3 @@ def _play_references(grid: Grid) -> dict[str, References]:
         disable=not console.is_terminal,
     )
     return {env_id: play_references(grid, env_id) for env_id in scenarios}
-
-
-def _write(path: Path, content: bytes, overwrite: bool) -> None:
-    with atomic_file(path, overwrite) as file:
-        file.write(content)

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from baselines.campaign.runs import difference
+from baselines.differences import difference
 from baselines.report.bootstrap import (
     Aggregate,
     Scores,

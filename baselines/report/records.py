@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -10,10 +11,12 @@ from typing import Any
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice
 from assembly_suite.reading import read_document
+from assembly_suite.writing import DRAFT_SUFFIX
 from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
+from assemblygrid.description.blueprint import describe
 from baselines.campaign.plan import CELL_KEYS
-from baselines.campaign.runs import difference
-from baselines.training.result import RESULT_FILE, RUN_FILE, Result
+from baselines.differences import difference
+from baselines.training.result import MAX_RECORD_BYTES, RESULT_FILE, RUN_FILE, Result
 
 MODES = ("greedy", "sampled")
 
@@ -78,7 +81,7 @@ class Grid:
 def read_grid(folder: Path) -> Grid:
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder. Give one that holds training runs.")
-    documents = {path: read_document(path) for path in _find(folder, RESULT_FILE)}
+    documents = {path: read_document(path, MAX_RECORD_BYTES) for path in _find(folder, RESULT_FILE)}
     results = {
         path: _parse(document, path) for path, document in documents.items() if _is_ours(document)
     }
@@ -114,7 +117,7 @@ def method_of(result: Result) -> dict[str, Any]:
 def _find(folder: Path, name: str) -> Iterator[Path]:
     for path in sorted(folder.rglob(name)):
         # A campaign that is killed while it unpacks a run leaves such a draft behind.
-        if not any(part.endswith(".partial") for part in path.relative_to(folder).parts):
+        if not any(part.endswith(DRAFT_SUFFIX) for part in path.relative_to(folder).parts):
             yield path
 
 
@@ -126,15 +129,23 @@ def _is_ours(document: object) -> bool:
 def _parse(document: object, path: Path) -> Result:
     result = Result.parse(document, str(path))
     try:
-        require_choice("environment id", result.env_id, registry.REGISTRY)
+        _check_complete(result)
     except InputError as error:
-        raise InputError(f"{path}: env_id: {error}") from None
+        raise InputError(f"{path}: {error}") from None
+    return result
+
+
+def _check_complete(result: Result) -> None:
+    entry = registry.find_grid(require_choice("environment id", result.env_id, registry.REGISTRY))
+    cell = cell_of(result)
+    describe(config=cell["cell"], recipes=cell["recipes"], **entry.keywords)
     tests, validations = len(TEST_INSTANCES), len(VALIDATION_INSTANCES)
     if {len(result.greedy), len(result.sampled)} != {tests}:
-        raise InputError(f"{path}: greedy and sampled must each have {tests} test instances.")
+        raise InputError(f"greedy and sampled must each have {tests} test instances.")
     if {len(point.delivered) for point in result.curve} != {validations}:
-        raise InputError(f"{path}: curve must have points of {validations} validation instances.")
-    return result
+        raise InputError(f"curve must have points of {validations} validation instances.")
+    if any(earlier.step >= later.step for earlier, later in pairwise(result.curve)):
+        raise InputError("curve must be in order of step.")
 
 
 def _refuse_mixtures(results: dict[Path, Result]) -> None:
@@ -144,8 +155,8 @@ def _refuse_mixtures(results: dict[Path, Result]) -> None:
         scenario = first_of.setdefault((result.env_id,), path)
         group = first_of.setdefault((result.env_id, result.algorithm), path)
         twin = first_of.setdefault((result.env_id, result.algorithm, result.seed), path)
-        for other, describe in ((scenario, cell_of), (group, method_of)):
-            if change := difference(describe(results[other]), describe(result)):
+        for other, aspect in ((scenario, cell_of), (group, method_of)):
+            if change := difference(aspect(results[other]), aspect(result)):
                 raise InputError(
                     f"{other} and {path} differ in {change}, so they cannot share a table. "
                     "Put them in separate folders, and report each."

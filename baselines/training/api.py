@@ -10,6 +10,10 @@ from baselines.training.job import describe_job
 from baselines.training.result import Result
 
 
+def require_trainers() -> None:
+    require_extra("train", "torch", "safetensors", "tensorboard", "filelock")
+
+
 def train(
     algorithm: str,
     env_id: str,
@@ -27,7 +31,7 @@ def train(
     `config` holds settings, as a mapping or a file. `progress` is told the steps done so far.
     """
     job = describe_job(algorithm, env_id, steps, seed, config)
-    require_extra("train", "torch", "safetensors", "tensorboard", "filelock")
+    require_trainers()
     from baselines.training.loop import run_job
 
     return run_job(job, Path(out), resume, device, progress)

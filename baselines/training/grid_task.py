@@ -1,13 +1,11 @@
-"""AssemblyGrid as a `Task`. It uses the public interface alone, as your own trainer can."""
+"""AssemblyGrid as a `Task`. It steps the batch itself, as it needs no vector env's observations."""
 
-from typing import Any
-
-import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
 from assemblygrid import Packed, Packer
 from assemblygrid.batch.loops import Floats, Integers
+from assemblygrid.batch.worlds import Batch
 from baselines.training.job import Job
 from baselines.training.rollout import Flags, Sizes
 
@@ -19,21 +17,16 @@ def training_seed(seed: int, round_number: int, env: int) -> int:
     return (seed + 1) << 96 | round_number << 32 | env
 
 
+def sizes_of(job: Job) -> Sizes:
+    one = Batch(job.blueprint)
+    return Sizes(Packer.context_width, Packer.option_width, one.state_size, one.robot_count)
+
+
 class GridTask:
     def __init__(self, job: Job) -> None:
-        settings, self._seed = job.settings, job.seed
-        make: Any = gymnasium.make_vec
-        self._envs = make(
-            job.id,
-            settings.num_envs,
-            observation="compact",
-            reward=settings.reward,
-            config=settings.cell,
-            recipes=settings.recipes,
-        )
-        self._packer = Packer(self._envs, settings.prune_actions)
-        state, robots = self._envs.single_state_space.shape[0], self._envs.action_space.shape[1]
-        self.sizes = Sizes(Packer.context_width, Packer.option_width, state, robots)
+        settings, self._seed, self.sizes = job.settings, job.seed, sizes_of(job)
+        self._batch = Batch(job.blueprint, settings.num_envs, "compact", settings.reward)
+        self._packer = Packer(self._batch, settings.prune_actions)
         self.restarting: Flags = np.zeros(settings.num_envs, bool)
         self.deliveries: list[int] = []  # of each episode that has ended in this round
         self._compile()
@@ -47,21 +40,27 @@ class GridTask:
         self.contexts()
 
     def start_round(self, number: int) -> None:
-        envs = range(self._envs.num_envs)
-        self._envs.reset(seed=[training_seed(self._seed, number, env) for env in envs])
+        batch = self._batch
+        seeds = [training_seed(self._seed, number, env) for env in range(batch.size)]
+        batch.reseed(batch.everyone, seeds)
+        batch.reset(batch.everyone)
         self.restarting, self.deliveries = np.zeros_like(self.restarting), []
 
     def packed(self) -> Packed:
         return self._packer()
 
     def states(self) -> Floats:
-        return np.asarray(self._envs.state())
+        return self._batch.states(self._batch.everyone)
 
     def contexts(self) -> Floats:
         return self._packer.contexts()
 
     def step(self, packed: Packed, choices: Integers) -> tuple[NDArray[np.float64], Flags]:
-        _, rewards, terminated, truncated, info = self._envs.step(packed.joint_action(choices))
-        self.restarting = terminated | truncated
-        self.deliveries += info["delivered"][self.restarting].tolist()
-        return rewards, terminated
+        batch = self._batch
+        batch.set_actions(packed.joint_action(choices), batch.actions.shape)
+        if self.restarting.any():
+            batch.reset(batch.everyone[self.restarting])
+        batch.step(batch.everyone[~self.restarting])
+        self.restarting = batch.ended()
+        self.deliveries += batch.info["delivered"][self.restarting].tolist()
+        return batch.outcomes["reward"].copy(), batch.outcomes["terminated"].copy()

@@ -1,19 +1,36 @@
 """A training run, described in full. A `Job` names no files, so it can be sent to any machine."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from assembly_suite import registry
-from assembly_suite.errors import require_choice, require_integer
-from assembly_suite.validation import Source
+from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.validation import Description, Name, Source, Whole
 from assemblygrid.description.blueprint import Blueprint, describe
+from baselines.differences import difference
 from baselines.training.settings import SETTINGS, Settings
 
 MAX_STEPS = 10**11
 MAX_SEED = 2**32 - 1
+
+Steps = Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
+Seed = Annotated[Whole, Field(ge=0, le=MAX_SEED)]
+
+
+class StoredJob(Description):
+    """`Job.as_mapping()`, as a file has it. Its algorithm may be one that is unknown here."""
+
+    algorithm: Name
+    env_id: Name
+    steps: Steps
+    seed: Seed
+    config: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -39,6 +56,16 @@ class Job:
             "config": self.settings.model_dump(mode="json"),
         }
 
+    def stored(self) -> StoredJob:
+        return StoredJob(**self.as_mapping())
+
+    def difference_from(self, stored: Description) -> str | None:
+        """The first point in which the job of a file, such as a result, is not this one."""
+        theirs = stored.model_dump(include=set(StoredJob.model_fields))
+        with suppress(InputError):  # a setting that is newer than the file takes its default
+            theirs = describe_job(**theirs).as_mapping()
+        return difference(theirs, self.as_mapping())
+
 
 def describe_job(
     algorithm: str,
@@ -51,18 +78,26 @@ def describe_job(
     """Validate a run. Paths in `config` are relative to its file, or else to `base`."""
     kind = SETTINGS[require_choice("algorithm", algorithm, SETTINGS)]
     entry, settings = registry.find_grid(env_id), kind.load({} if config is None else config)
-    folder = Path(config).parent if isinstance(config, str | os.PathLike) else base or Path()
+    if isinstance(config, str | os.PathLike):
+        try:
+            settings = _spell_out(settings, entry, Path(config).parent)
+        except InputError as error:
+            raise InputError(f"{config}: {error}") from None
+    else:
+        settings = _spell_out(settings, entry, base or Path())
+    steps = require_integer("steps", steps, 1, MAX_STEPS)
+    return Job(algorithm, entry.id, steps, require_integer("seed", seed, 0, MAX_SEED), settings)
+
+
+def _spell_out(settings: Settings, entry: registry.Registration, folder: Path) -> Settings:
+    """Check the cell and the recipes, and put their whole content in the place of their files."""
 
     def located(source: Any) -> Any:
         return folder / source if isinstance(source, str) else source
 
     recipes = settings.recipes and [located(recipe) for recipe in settings.recipes]
     blueprint = describe(config=located(settings.cell), recipes=recipes, **entry.keywords)
-    if blueprint.scenario is None:
-        spelt_out = {
-            "cell": blueprint.config.as_mapping(),
-            "recipes": tuple(r.model_dump(mode="json", by_alias=True) for r in blueprint.recipes),
-        }
-        settings = settings.model_copy(update=spelt_out)
-    steps = require_integer("steps", steps, 1, MAX_STEPS)
-    return Job(algorithm, entry.id, steps, require_integer("seed", seed, 0, MAX_SEED), settings)
+    if blueprint.scenario is not None:
+        return settings
+    in_full = tuple(recipe.model_dump(mode="json", by_alias=True) for recipe in blueprint.recipes)
+    return settings.model_copy(update={"cell": blueprint.config.as_mapping(), "recipes": in_full})

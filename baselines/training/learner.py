@@ -1,7 +1,7 @@
 """What the training loop asks of an algorithm."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from assembly_suite.errors import InputError
 from assemblygrid import Packed
 from assemblygrid.batch.loops import Floats, Integers
 from baselines.training.networks import Scorer
+from baselines.training.result import Mode
 from baselines.training.rollout import Rollout, Sizes, Task
 from baselines.training.settings import Settings
 
@@ -18,7 +19,7 @@ from baselines.training.settings import Settings
 class Learner(nn.Module, ABC):
     """Its state dict and its optimiser's are all that a checkpoint keeps."""
 
-    usual_mode: ClassVar[Literal["greedy", "sampled"]]
+    usual_mode: ClassVar[Mode]
 
     def __init__(self, sizes: Sizes, settings: Settings) -> None:
         super().__init__()
@@ -55,7 +56,6 @@ class Learner(nn.Module, ABC):
                 "The loss or its gradient is NaN or infinite. The last checkpoint is kept. "
                 "Train again with a lower learning_rate."
             )
-        self.optimiser.param_groups[0]["lr"] = self.settings.learning_rate * (
-            1 - 0.9 * self.progress
-        )
+        rate = self.settings.learning_rate * (1 - 0.9 * self.progress)
+        self.optimiser.param_groups[0]["lr"] = rate
         self.optimiser.step()

@@ -1,13 +1,11 @@
 """Run a job from its first step, or its checkpoint, to its result."""
 
 import statistics
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import torch
-from torch.utils.tensorboard import SummaryWriter
 
 from assembly_suite import __version__
 from assembly_suite.errors import InputError
@@ -15,9 +13,11 @@ from assembly_suite.writing import write_json
 from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
 from baselines.evaluation import Protocol, play
 from baselines.policies import POLICY_FILE
-from baselines.training.folder import History, claim, load_checkpoint, save_checkpoint
+from baselines.training.checkpoint import load_checkpoint, save_checkpoint
+from baselines.training.folder import check_folder, claim
 from baselines.training.job import Job
-from baselines.training.result import RESULT_FILE, CurvePoint, Result
+from baselines.training.log import Board, Table
+from baselines.training.result import RESULT_FILE, CurvePoint, Result, read_result
 from baselines.training.trained import TrainedActor
 from baselines.training.trainer import Trainer
 
@@ -27,14 +27,15 @@ Progress = Callable[[int], None]  # is told the number of steps done
 def run_job(
     job: Job, out: Path, resume: bool = False, device: str = "cpu", progress: Progress | None = None
 ) -> Result:
+    check_folder(out, job, resume)
     with _one_thread():
         trainer = Trainer(job, _find_device(device))
         with claim(out, job, resume):
             if (out / RESULT_FILE).exists():
-                return Result.load(out / RESULT_FILE)
-            history = load_checkpoint(out, trainer)
-            _train(trainer, history, out, progress or (lambda steps: None))
-            return _finish(trainer, history, out)
+                return read_result(out / RESULT_FILE)
+            load_checkpoint(out, trainer)
+            _train(trainer, out, progress or (lambda steps: None))
+            return _finish(trainer, out)
 
 
 @contextmanager
@@ -57,27 +58,22 @@ def _find_device(name: str) -> torch.device:
     raise InputError(f"There is no device {name!r} here. Use cpu, or cuda where torch has a GPU.")
 
 
-def _train(trainer: Trainer, history: History, out: Path, progress: Progress) -> None:
-    job = trainer.job
-    # TensorBoard forgets what an interrupted run logged after its last checkpoint.
-    with SummaryWriter(out / "tensorboard", purge_step=trainer.steps + 1) as board:
+def _train(trainer: Trainer, out: Path, progress: Progress) -> None:
+    job, points = trainer.job, trainer.job.settings.validations
+    table, board = Table(out, trainer.steps), Board(out, trainer.steps)
+    progress(trainer.steps)
+    while trainer.steps < job.steps:
+        before = trainer.steps
+        figures = trainer.play_round()
+        if trainer.steps * points // job.steps > before * points // job.steps:
+            delivered = _deliveries(trainer, VALIDATION_INSTANCES)
+            trainer.curve.append(CurvePoint(step=trainer.steps, delivered=delivered))
+            figures["validation_delivered"] = statistics.fmean(delivered)
+        # The logs come first: resuming drops a row too many, but could not restore a missing one.
+        table.add({"step": trainer.steps, "cpu_seconds": trainer.cpu_seconds} | figures)
+        board.add(trainer.steps, figures)
+        save_checkpoint(out, trainer)
         progress(trainer.steps)
-        while trainer.steps < job.steps:
-            before, start = trainer.steps, time.process_time()
-            figures = trainer.play_round()
-            history.cpu_seconds += time.process_time() - start
-            points = job.settings.validations
-            if trainer.steps * points // job.steps > before * points // job.steps:
-                delivered = _deliveries(trainer, VALIDATION_INSTANCES)
-                history.curve.append({"step": trainer.steps, "delivered": delivered})
-                figures["validation_delivered"] = statistics.fmean(delivered)
-            for key, value in figures.items():
-                board.add_scalar(key, value, trainer.steps)
-            history.log.append(
-                {"step": trainer.steps, "cpu_seconds": history.cpu_seconds} | figures
-            )
-            save_checkpoint(out, trainer, history)
-            progress(trainer.steps)
 
 
 def _actor(trainer: Trainer) -> TrainedActor:
@@ -92,14 +88,14 @@ def _deliveries(
     return tuple(int(episode.metrics["delivered"] or 0) for episode in episodes)
 
 
-def _finish(trainer: Trainer, history: History, out: Path) -> Result:
+def _finish(trainer: Trainer, out: Path) -> Result:
     _actor(trainer).save(out / POLICY_FILE)
     result = Result(
         **trainer.job.as_mapping(),
         suite_version=__version__,
-        cpu_seconds=round(history.cpu_seconds, 1),
+        cpu_seconds=round(trainer.cpu_seconds, 1),
         usual_mode=trainer.learner.usual_mode,
-        curve=tuple(CurvePoint(**point) for point in history.curve),
+        curve=tuple(trainer.curve),
         greedy=_deliveries(trainer, TEST_INSTANCES, "greedy"),
         sampled=_deliveries(trainer, TEST_INSTANCES, "sampled"),
     )

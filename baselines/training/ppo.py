@@ -1,6 +1,7 @@
 """PPO with one actor for all robots. IPPO and MAPPO differ only in what their critic sees."""
 
 import statistics
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -18,6 +19,28 @@ from baselines.training.networks import (
 )
 from baselines.training.rollout import Rollout, Sizes, lambda_returns
 from baselines.training.settings import PPOSettings
+
+
+class Decisions(NamedTuple):
+    """What the actor learns from: an entry for each robot that had a choice."""
+
+    packed: Packed
+    choices: Integers
+    old: Tensor  # the log-probability with which each was made
+    advantages: Tensor
+
+    def take(self, rows: Integers) -> "Decisions":
+        return Decisions(
+            self.packed.take(rows), self.choices[rows], self.old[rows], self.advantages[rows]
+        )
+
+
+class Lessons(NamedTuple):
+    """What the critic learns from: a row for each tick, env and critic."""
+
+    inputs: Tensor
+    targets: Tensor
+    rows: Integers  # those of real steps
 
 
 class PPO(Learner):
@@ -40,62 +63,62 @@ class PPO(Learner):
         return self.value_scale.restore(self.critic(inputs).squeeze(-1))
 
     def update(self, rollout: Rollout) -> dict[str, float]:
-        settings, real = self.settings, rollout.real
-        decisions, choices = (
-            rollout.packed.take(rollout.deciders),
-            rollout.choices[rollout.deciders],
-        )
-        if not real.any():
+        if not rollout.real.any():
             return {}
         with torch.no_grad():
             values = self.values(rollout.critic_inputs)
             returns = lambda_returns(
-                rollout, rollout.rewards, values, settings.gamma, settings.gae_lambda
+                rollout, rollout.rewards, values, self.settings.gamma, self.settings.gae_lambda
             )
-            advantages = self._advantages_of(decisions, returns - values[:-1])
-            old = of_choices(log_softmax(self.actor(decisions), decisions), decisions, choices)
-            self.value_scale.observe(returns[real])
-            inputs = rollout.critic_inputs[:-1].flatten(0, 2)
-            targets = self.value_scale(returns).flatten()
-            judged = np.flatnonzero(real.unsqueeze(-1).expand_as(returns).cpu().numpy())
+            advantages = returns - values[:-1]
+            decisions = self._decisions(rollout, advantages)
+            self.value_scale.observe(returns[rollout.real])
+        figures = self._learn(decisions, self._lessons(rollout, returns))
+        spread = returns[rollout.real].var(correction=0).clamp(min=1e-8)
+        explained = 1 - advantages[rollout.real].var(correction=0) / spread
+        return figures | {"explained_variance": explained.item()}
 
-        logs = []
-        for _ in range(settings.epochs):
-            for picked, rows in zip(
-                self._split(np.arange(len(old))), self._split(judged), strict=True
-            ):
-                policy_loss, log = self.policy_loss(
-                    decisions.take(picked), choices[picked], old[picked], advantages[picked]
-                )
-                errors = nn.functional.huber_loss(
-                    self.critic(inputs[rows]).squeeze(-1), targets[rows], reduction="none"
-                )
-                self.descend(policy_loss + _mean(errors), self.actor, self.critic)
-                logs.append(log | {"value_loss": _mean(errors).item()})
-        unexplained = (returns - values[:-1])[real].var(correction=0)
-        explained = 1 - unexplained / returns[real].var(correction=0).clamp(min=1e-8)
-        means = {key: statistics.fmean(log[key] for log in logs) for key in logs[0]}
-        return means | {"explained_variance": explained.item()}
+    def _decisions(self, rollout: Rollout, advantages: Tensor) -> Decisions:
+        packed, choices = rollout.packed.take(rollout.deciders), rollout.choices[rollout.deciders]
+        old = of_choices(log_softmax(self.actor(packed), packed), packed, choices)
+        # Standardised over the robots that had a choice, since no others have a gradient.
+        by_robot = advantages.expand(-1, -1, packed.shape[1]).flatten()[packed.places]
+        centred = by_robot - _mean(by_robot)
+        return Decisions(packed, choices, old, centred / (_mean(centred.square()).sqrt() + 1e-8))
+
+    def _lessons(self, rollout: Rollout, returns: Tensor) -> Lessons:
+        real = rollout.real.unsqueeze(-1).expand_as(returns)
+        return Lessons(
+            rollout.critic_inputs[:-1].flatten(0, 2),
+            self.value_scale(returns).flatten(),
+            np.flatnonzero(real.cpu().numpy()),
+        )
+
+    def _learn(self, decisions: Decisions, lessons: Lessons) -> dict[str, float]:
+        """Returns the mean figures of all minibatches."""
+        logs, everyone = [], np.arange(len(decisions.choices))
+        for _ in range(self.settings.epochs):
+            for picked, rows in zip(self._split(everyone), self._split(lessons.rows), strict=True):
+                policy_loss, log = self.policy_loss(decisions.take(picked))
+                value_loss = self.value_loss(lessons.inputs[rows], lessons.targets[rows])
+                self.descend(policy_loss + value_loss, self.actor, self.critic)
+                logs.append(log | {"value_loss": value_loss.item()})
+        return {key: statistics.fmean(log[key] for log in logs) for key in logs[0]}
 
     def _split(self, rows: Integers) -> list[Integers]:
         return np.array_split(self.rng.permutation(rows), self.settings.minibatches)
 
-    @staticmethod
-    def _advantages_of(decisions: Packed, advantages: Tensor) -> Tensor:
-        """Standardised over the robots that had a choice, since no others have a gradient."""
-        by_robot = advantages.expand(-1, -1, decisions.shape[1]).flatten()[decisions.places]
-        centred = by_robot - _mean(by_robot)
-        return centred / (_mean(centred.square()).sqrt() + 1e-8)
+    def value_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        values = self.critic(inputs).squeeze(-1)
+        return _mean(nn.functional.huber_loss(values, targets, reduction="none"))
 
-    def policy_loss(
-        self, decisions: Packed, choices: Integers, old: Tensor, advantages: Tensor
-    ) -> tuple[Tensor, dict[str, float]]:
-        clip = self.settings.clip
-        log_probabilities = log_softmax(self.actor(decisions), decisions)
-        log_ratios = of_choices(log_probabilities, decisions, choices) - old
+    def policy_loss(self, decisions: Decisions) -> tuple[Tensor, dict[str, float]]:
+        clip, (packed, choices, old, advantages) = self.settings.clip, decisions
+        log_probabilities = log_softmax(self.actor(packed), packed)
+        log_ratios = of_choices(log_probabilities, packed, choices) - old
         ratios = log_ratios.exp()
         gains = torch.minimum(ratios * advantages, ratios.clamp(1 - clip, 1 + clip) * advantages)
-        entropy = _mean(-sum_by_chooser(log_probabilities.exp() * log_probabilities, decisions))
+        entropy = _mean(-sum_by_chooser(log_probabilities.exp() * log_probabilities, packed))
         loss = -_mean(gains) - self.settings.entropy_bonus * (1 - self.progress) * entropy
         return loss, {
             "entropy": entropy.item(),

@@ -1,16 +1,26 @@
 """What a finished run scored: the `result.json` of its folder."""
 
-from typing import Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
-from assembly_suite.validation import Description
+from pydantic import Field
+
+from assembly_suite.reading import read_document
+from assembly_suite.validation import Description, Name, Real, Whole
+from baselines.training.job import Seed, Steps
 
 RUN_FILE = "run.json"  # written when a run begins
 RESULT_FILE = "result.json"  # and when it ends
+MAX_RECORD_BYTES = 50_000_000  # of either; they spell out every recipe
+
+Tally = Annotated[Whole, Field(ge=0, le=10**15)]
+Seconds = Annotated[Real, Field(ge=0, le=10**15)]
+Mode = Literal["greedy", "sampled"]
 
 
 class CurvePoint(Description):
-    step: int
-    delivered: tuple[int, ...]  # on each validation instance, in the algorithm's usual mode
+    step: Tally
+    delivered: tuple[Tally, ...]  # on each validation instance, in the algorithm's usual mode
 
 
 class Result(Description):
@@ -18,14 +28,18 @@ class Result(Description):
 
     format: Literal["assembly-training-result"] = "assembly-training-result"
     version: Literal[1] = 1
-    suite_version: str
-    algorithm: str
-    env_id: str
-    steps: int
-    seed: int
+    suite_version: Name
+    algorithm: Name
+    env_id: Name
+    steps: Steps
+    seed: Seed
     config: dict[str, Any]  # these five are `Job.as_mapping()`
-    cpu_seconds: float  # of training, without evaluation
-    usual_mode: Literal["greedy", "sampled"]
+    cpu_seconds: Seconds  # of training, without evaluation
+    usual_mode: Mode
     curve: tuple[CurvePoint, ...]
-    greedy: tuple[int, ...]
-    sampled: tuple[int, ...]
+    greedy: tuple[Tally, ...]
+    sampled: tuple[Tally, ...]
+
+
+def read_result(path: Path) -> Result:
+    return Result.parse(read_document(path, MAX_RECORD_BYTES), str(path))

@@ -9,6 +9,7 @@ from assembly_suite.validation import Description, Real, Whole
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 Positive = Annotated[Real, Field(gt=0, le=10**4)]
 Count = Annotated[Whole, Field(ge=1, le=4096)]
+Width = Annotated[Whole, Field(ge=2, le=4096)]  # of a layer whose next is half as wide
 
 
 class Settings(Description):
@@ -26,7 +27,7 @@ class Settings(Description):
     gamma: Fraction = 0.99
     learning_rate: Positive = 0.003  # falls linearly to a tenth
     max_gradient_norm: Positive = 1.0
-    actor_width: Annotated[Count, Field(ge=2)] = 64
+    actor_width: Width = 64
 
     validations: Count = 10  # points of the learning curve
 
@@ -41,7 +42,7 @@ class PPOSettings(Settings):
     minibatches: Count = 2
     clip: Positive = 0.2
     entropy_bonus: Fraction = 0.02  # falls linearly to zero
-    critic_width: Annotated[Count, Field(ge=2)] = 64
+    critic_width: Width = 64
 
 
 class QMIXSettings(Settings):

@@ -1,40 +1,66 @@
 """Tensors with a JSON header, in safetensors files. Loading one runs no code."""
 
+import hashlib
 import json
 from pathlib import Path
-from typing import Any
+from typing import Literal, TypeVar
 
 import safetensors
 import safetensors.torch
+import torch
 from torch import Tensor
 
 from assembly_suite.errors import InputError
-from assembly_suite.writing import atomic_file
+from assembly_suite.validation import Description
+from assembly_suite.writing import write_files
 
-VERSION = 1
+MAX_TENSOR_FILE_BYTES = 2 * 10**9
 
-
-def save_tensors(path: Path, kind: str, tensors: dict[str, Tensor], header: dict[str, Any]) -> None:
-    metadata = {"assembly": json.dumps({"format": kind, "version": VERSION, **header})}
-    content = safetensors.torch.save(
-        {k: v.cpu().contiguous() for k, v in tensors.items()}, metadata
-    )
-    with atomic_file(path, overwrite=True) as file:
-        file.write(content)
+H = TypeVar("H", bound="Header")
 
 
-def load_tensors(path: Path, kind: str, *keys: str) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """The tensors, and a header that has `keys`."""
+class Header(Description):
+    format: str  # each kind of file gives its name as the default
+    version: Literal[1] = 1
+
+
+def save_tensors(path: Path, tensors: dict[str, Tensor], header: Header) -> None:
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
+    text = json.dumps(header.model_dump())
+    metadata = {"assembly": text, "sha256": _checksum(tensors, text)}
+    write_files({path: safetensors.torch.save(tensors, metadata)}, overwrite=True)
+
+
+def load_tensors(path: Path, kind: type[H]) -> tuple[dict[str, Tensor], H]:
+    tensors, metadata = _read(path)
+    text, name = metadata.get("assembly", ""), kind.model_fields["format"].default
     try:
-        with safetensors.safe_open(path, "pt") as file:
-            header = json.loads((file.metadata() or {}).get("assembly", "{}"))
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
-    except (OSError, ValueError, safetensors.SafetensorError) as error:
-        raise InputError(f"{path}: is missing, cut short or damaged ({error}).") from None
-    if not isinstance(header, dict) or header.get("format") != kind:
-        raise InputError(f"{path}: is not in the format {kind}.")
-    if header.get("version") != VERSION:
-        raise InputError(f"{path}: has format version {header.get('version')}. Upgrade the suite.")
-    if not header.keys() >= set(keys) or not all(t.isfinite().all() for t in tensors.values()):
-        raise InputError(f"{path}: is damaged.")
+        document = json.loads(text)
+    except (ValueError, RecursionError):
+        document = None
+    if not isinstance(document, dict) or document.get("format") != name:
+        raise InputError(f"{path}: is not in the format {name}.")
+    header = kind.parse(document, str(path))
+    sound = all(each.dtype == torch.float32 and each.isfinite().all() for each in tensors.values())
+    if not sound or metadata.get("sha256") not in (None, _checksum(tensors, text)):
+        raise InputError(f"{path}: is damaged. Restore it from a copy, or train again.")
     return tensors, header
+
+
+def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    try:
+        if path.stat().st_size <= MAX_TENSOR_FILE_BYTES:
+            with safetensors.safe_open(path, "pt") as file:
+                tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+                return tensors, file.metadata() or {}
+    except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
+        raise InputError(f"{path}: is missing, cut short or damaged ({error}).") from None
+    raise InputError(f"{path}: is over the limit of {MAX_TENSOR_FILE_BYTES:,} bytes.")
+
+
+def _checksum(tensors: dict[str, Tensor], header: str) -> str:
+    """safetensors has none, and a changed weight would pass for a trained one."""
+    digest = hashlib.sha256(header.encode())
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].numpy().tobytes())
+    return digest.hexdigest()

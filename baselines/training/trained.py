@@ -1,29 +1,49 @@
 """A trained actor: saved, loaded, and played as a policy."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
+from pydantic import BaseModel, ValidationError
 
 from assembly_suite import __version__
 from assembly_suite.errors import InputError, require_choice
+from assembly_suite.validation import Name
 from assemblygrid import Packed, Packer
 from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch
-from assemblygrid.description.blueprint import Blueprint
+from assemblygrid.description.recipe import Recipe
 from baselines.policies import CONTROLLER_BATCH, MODES, Actor, Policy, Seeds
-from baselines.training.job import Job
+from baselines.training.job import Job, StoredJob
 from baselines.training.networks import Scorer
-from baselines.training.tensor_files import load_tensors, save_tensors
+from baselines.training.result import Mode
+from baselines.training.settings import Fraction, Width
+from baselines.training.tensor_files import Header, load_tensors, save_tensors
 
-FORMAT = "assembly-policy"
+
+class PolicyHeader(Header):
+    format: Literal["assembly-policy"] = "assembly-policy"
+    job: StoredJob
+    recipes: dict[str, dict[str, Any]]
+    usual_mode: Mode
+    suite_version: Name
 
 
-def _recipes(blueprint: Blueprint) -> dict[str, Any]:
-    return {recipe.id: recipe.model_dump(mode="json") for recipe in blueprint.recipes}
+class _Playing(BaseModel):
+    """The settings that play depends on, whatever the algorithm."""
+
+    actor_width: Width
+    prune_actions: bool
+    final_epsilon: Fraction | None = None
+
+
+def _by_id(recipes: Iterable[Recipe]) -> dict[str, Any]:
+    return {recipe.id: recipe.model_dump(mode="json") for recipe in recipes}
 
 
 @dataclass(frozen=True)
@@ -31,27 +51,37 @@ class TrainedActor:
     scorer: Scorer
     job: dict[str, Any]  # `Job.as_mapping()`
     recipes: dict[str, Any]
-    usual_mode: str
+    usual_mode: Mode
 
     @classmethod
-    def of(cls, scorer: Scorer, job: Job, usual_mode: str) -> Self:
-        return cls(scorer, job.as_mapping(), _recipes(job.blueprint), usual_mode)
+    def of(cls, scorer: Scorer, job: Job, usual_mode: Mode) -> Self:
+        return cls(scorer, job.as_mapping(), _by_id(job.blueprint.recipes), usual_mode)
 
     def save(self, path: Path) -> None:
-        header = {"job": self.job, "recipes": self.recipes, "usual_mode": self.usual_mode}
-        save_tensors(
-            path, FORMAT, self.scorer.state_dict(), header | {"suite_version": __version__}
+        header = PolicyHeader(
+            job=StoredJob(**self.job),
+            recipes=self.recipes,
+            usual_mode=self.usual_mode,
+            suite_version=__version__,
         )
+        save_tensors(path, self.scorer.state_dict(), header)
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        tensors, header = load_tensors(path, FORMAT, "job", "recipes", "usual_mode")
+        tensors, header = load_tensors(path, PolicyHeader)
         try:
-            scorer = Scorer(Packer.context_width, Packer.option_width, len(tensors["context.bias"]))
+            width = _Playing.model_validate(header.job.config, strict=True).actor_width
+            with torch.random.fork_rng([]):  # loading must not disturb the caller's own training
+                scorer = Scorer(Packer.context_width, Packer.option_width, width)
             scorer.load_state_dict(tensors)
-        except (KeyError, RuntimeError):
-            raise InputError(f"{path}: its weights do not fit the actor.") from None
-        return cls(scorer, header["job"], header["recipes"], header["usual_mode"])
+        except (ValidationError, RuntimeError):
+            raise InputError(f"{path}: its weights or settings do not fit the actor.") from None
+        # Read as recipes, so that keys which are newer than the file take their defaults.
+        recipes = (
+            Recipe.parse({key: each[key] for key in each if key != "format"}, f"{path}: recipes")
+            for each in header.recipes.values()
+        )
+        return cls(scorer, header.job.model_dump(), _by_id(recipes), header.usual_mode)
 
     def as_policy(self, name: str, mode: str | None = None) -> Policy:
         mode = require_choice("mode", mode or self.usual_mode, MODES)
@@ -69,7 +99,7 @@ class TrainedActor:
         )
 
     def _bind(self, name: str, sampled: bool, batch: Batch, seeds: Seeds) -> Actor:
-        if _recipes(batch.blueprint) != self.recipes:
+        if _by_id(batch.blueprint.recipes) != self.recipes:
             raise InputError(
                 f"{name} was trained on {self.job['env_id']}, to make {', '.join(self.recipes)}. "
                 "It runs on any grid, but only with those very recipes."

@@ -6,6 +6,7 @@ rounds the networks and the optimiser are all that there is to save.
 
 import math
 import statistics
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -13,42 +14,36 @@ from typing import Any
 import numpy as np
 import torch
 
-from assembly_suite.errors import InputError
-from baselines.training.grid_task import GridTask
+from baselines.training.grid_task import GridTask, sizes_of
 from baselines.training.ippo import IPPO
 from baselines.training.job import Job
 from baselines.training.learner import Learner
 from baselines.training.mappo import MAPPO
+from baselines.training.memory import check_memory
 from baselines.training.qmix import QMIX
+from baselines.training.result import CurvePoint
 from baselines.training.rollout import Sizes, collect
 
 LEARNERS: dict[str, Callable[[Sizes, Any], Learner]] = {"ippo": IPPO, "mappo": MAPPO, "qmix": QMIX}
 LONGEST_ROUND = 10_000  # ticks; otherwise a round lasts as long as the horizon
-MAX_ROLLOUT_BYTES = 4 * 2**30
 
 
 class Trainer:
     def __init__(self, job: Job, device: torch.device) -> None:
+        check_memory(job.settings, sizes_of(job))
         self.job, self.device, self.task = job, device, GridTask(job)
-        self._check_memory()
         with torch.random.fork_rng([]):
             torch.manual_seed(job.seed)
             self.learner = LEARNERS[job.algorithm](self.task.sizes, job.settings)
         self.learner.start(device)
         self.steps = self.rounds = 0
-
-    def _check_memory(self) -> None:
-        settings, sizes = self.job.settings, self.task.sizes
-        frames = settings.num_envs * (settings.rollout_ticks + 1) * settings.rollouts_kept
-        if frames * 4 * (sizes.state + sizes.robots * sizes.context) > MAX_ROLLOUT_BYTES:
-            raise InputError(
-                f"The rollouts would take over {MAX_ROLLOUT_BYTES // 2**30} GiB. "
-                "Lower num_envs, rollout_ticks or replay_rollouts."
-            )
+        self.cpu_seconds = 0.0
+        self.curve: list[CurvePoint] = []  # the loop validates, and adds to it
 
     def play_round(self) -> dict[str, float]:
         """Returns the round's mean figures."""
         job, learner, settings = self.job, self.learner, self.job.settings
+        start = time.process_time()
         self.task.start_round(self.rounds)
         learner.rng = np.random.default_rng([job.seed, self.rounds])
         ticks_left = min(job.blueprint.config.horizon_T, LONGEST_ROUND)
@@ -63,5 +58,6 @@ class Trainer:
             ticks_left -= ticks
             self.steps += int(rollout.real.sum())
         self.rounds += 1
+        self.cpu_seconds += time.process_time() - start
         logs["delivered"] += self.task.deliveries
         return {key: statistics.fmean(values) for key, values in logs.items() if values}

@@ -6,20 +6,21 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 
 import pytest
 import yaml
+from distributed import Client
 
-from assembly_suite.errors import InputError
+from baselines.campaign.cluster import run_on_cluster
 from baselines.campaign.local import run_locally
 from baselines.campaign.plan import check_campaign, read_jobs
-from baselines.campaign.runs import Run, train
+from baselines.campaign.runs import Run
 from baselines.training.result import Result
-from tests.processes import run_python
+from tests.baselines.stand_ins import fail_by_seed, report_steps_for_ever, train_and_die_once
+from tests.faults import contents
 
 ROOT = Path(__file__).parents[2]
 FLOW, CUSTOM = "AssemblyGrid-Flow-easy-v1", "AssemblyGrid-Custom-v1"
@@ -51,43 +52,8 @@ def pretend_finished(run):
     (run.folder / "result.json").write_text(result.model_dump_json())
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
 def failures_by_seed(outcomes):
     return {outcome.run.job.seed: outcome.failure for outcome in outcomes}
-
-
-# Trainers that stand in for the real one. Other processes import them from this module.
-
-
-def train_and_die_once(marker, job, folder, device, progress):
-    """Real training, but the first process to be two thirds through seed 0 is killed."""
-
-    def die(steps):
-        if job.seed == 0 and 3 * steps > 2 * job.steps and not marker.exists():
-            marker.touch()
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    train(job, folder, device, die)
-
-
-def fail_by_seed(job, folder, device, progress):
-    if job.seed == 0:
-        raise InputError("The loss is NaN.")
-    if job.seed == 1:
-        raise ZeroDivisionError
-    if job.seed == 2:
-        os.kill(os.getpid(), signal.SIGKILL)
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "result.json").write_text(device)
-
-
-def report_steps_for_ever(job, folder, device, progress):
-    while True:
-        progress(7)
-        time.sleep(0.05)
 
 
 # The file
@@ -172,12 +138,6 @@ def test_bad_options_stop_the_campaign_before_any_run(assembly, options, complai
     assert status == 2
     assert complaint in err
     assert not OUT.exists()
-
-
-def test_the_commands_load_without_their_extras():
-    script = "import sys, baselines.commands.campaign, baselines.commands.report"
-    loaded = run_python("-c", f"{script}; print(*sys.modules)", cwd=ROOT).stdout.split()
-    assert not {"torch", "matplotlib", "dask", "distributed"} & set(loaded)
 
 
 # Finished runs
@@ -268,7 +228,7 @@ def test_a_terminal_shows_progress(assembly, monkeypatch):
     assert "seed-0 failed: The loss is NaN." in err
 
 
-# A cluster. Dask is imported late, since every spawned process imports this module.
+# A cluster
 
 
 @contextmanager
@@ -288,8 +248,6 @@ def dask_process(folder, program, *arguments):
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     """The address of a scheduler, and the processes of its two workers."""
-    from distributed import Client
-
     folder = tmp_path_factory.mktemp("cluster")
     card = str(folder / "scheduler.json")
     with ExitStack() as stack:
@@ -307,8 +265,6 @@ def cluster(tmp_path_factory):
 
 
 def test_a_cluster_finishes_every_run_though_a_worker_is_killed(assembly, cluster, tmp_path):
-    from baselines.campaign.cluster import run_on_cluster
-
     address, workers = cluster
     runs = plan()
     trainer = partial(train_and_die_once, tmp_path / "died")
@@ -325,8 +281,6 @@ def test_a_cluster_finishes_every_run_though_a_worker_is_killed(assembly, cluste
 
 
 def test_on_a_cluster_a_failure_stops_nothing_and_local_work_is_kept(cluster):
-    from baselines.campaign.cluster import run_on_cluster
-
     runs = plan(seeds=[0, 1, 3, 4])
     checkpoint = runs[3].folder / "checkpoint.safetensors"
     checkpoint.parent.mkdir(parents=True)

@@ -17,6 +17,7 @@ from baselines.report.curves import draw_curves
 from baselines.report.records import read_grid
 from baselines.report.references import References, play_references
 from baselines.training.result import CurvePoint, Result
+from tests.faults import contents, files_no_larger_than
 
 EASY, MEDIUM = "AssemblyGrid-Flow-easy-v1", "AssemblyGrid-Flow-medium-v1"
 CUSTOM = "AssemblyGrid-Custom-v1"
@@ -197,8 +198,10 @@ def test_all_that_is_missing_or_uneven_is_said(assembly):
         ({"seed": 1, "usual_mode": "greedy"}, "differ in usual_mode"),
         ({"algorithm": "qmix", "config": {"cell": CELL | {"N": 4}}}, "cell.N (3 against 4)"),
         ({}, "are both seed 0"),
-        ({"seed": 1, "version": 2}, "version"),
+        ({"seed": 1, "version": 2}, "format version 2. Upgrade"),
         ({"seed": 1, "curve": []}, "5 validation instances"),
+        ({"seed": 1, "cpu_seconds": -1}, "cpu_seconds: "),
+        ({"seed": 1, "curve": [{"step": k, "delivered": [0] * 5} for k in (2, 1)]}, "in order"),
         ({"env_id": "Flow"}, "Unknown environment id"),
     ],
 )
@@ -243,6 +246,17 @@ def test_an_earlier_report_is_replaced_only_when_asked(assembly):
     assert written("marl-eval.json") == "mine"
     assert assembly("report runs --overwrite")[0] == 0
     assert "AssemblyGrid" in written("marl-eval.json")
+
+
+def test_a_full_disk_leaves_the_earlier_report_whole(assembly):
+    record()
+    assembly("report runs")
+    record(seed=1)
+    before = contents(RUNS)
+    with files_no_larger_than(10_000):  # enough for the tables, and not for the picture
+        status, _, err = assembly("report runs --overwrite")
+    assert (status, "curves.png: cannot be written" in err) == (2, True)
+    assert contents(RUNS) == before
 
 
 def test_names_stay_text(assembly):

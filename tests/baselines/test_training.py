@@ -1,6 +1,5 @@
 """Whole runs: their folders, resuming, and playing what they trained."""
 
-import csv
 import json
 import shutil
 import subprocess
@@ -10,42 +9,24 @@ import time
 import filelock
 import pytest
 import torch
-from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from assembly_suite import InputError
 from baselines import estimate_mean, evaluate, train
 from baselines.training import trainer
 from baselines.training.grid_task import training_seed
+from tests.baselines.runs import (
+    CELL,
+    CUSTOM,
+    ROUND,
+    SETTINGS,
+    logged,
+    quick,
+    same_weights,
+    stop_after,
+)
+from tests.faults import contents
 from tests.processes import run_python
-
-CUSTOM = "AssemblyGrid-Custom-v1"
-CELL = {"M": 2, "N": 3, "recipe_ids": ["solo_inspection"], "horizon_T": 60}
-SETTINGS = {"cell": CELL, "num_envs": 4, "validations": 3}
-ROUND = 4 * 60
-
-
-def quick(out, algorithm="mappo", **changes):
-    return train(
-        algorithm, CUSTOM, **{"steps": 6 * ROUND, "out": out, "config": SETTINGS} | changes
-    )
-
-
-def stop_after(steps):
-    def progress(done):
-        if done >= steps:
-            raise KeyboardInterrupt
-
-    return progress
-
-
-def same_weights(a, b):
-    ours, theirs = (load_file(folder / "checkpoint.safetensors") for folder in (a, b))
-    return ours.keys() == theirs.keys() and all(torch.equal(ours[key], theirs[key]) for key in ours)
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -74,8 +55,7 @@ def test_a_run_folder_tells_what_was_done(finished):
     assert (run["job"]["seed"], run["job"]["config"]["cell"]["M"]) == (0, 2)
     assert run["versions"]["torch"].startswith(torch.__version__.split("+")[0])
     steps = [ROUND * k for k in range(1, 7)]
-    with (folder / "progress.csv").open() as file:
-        assert [int(row["step"]) for row in csv.DictReader(file)] == steps
+    assert [int(row["step"]) for row in logged(folder)] == steps
     events = EventAccumulator(str(folder / "tensorboard")).Reload()
     assert [event.step for event in events.Scalars("delivered")] == steps
     assert [point.step for point in result.curve] == steps[1::2]
@@ -113,18 +93,18 @@ def test_qmix_resumes(tmp_path):
     assert seen == [ROUND * k for k in range(2, 7)]
 
 
-def test_a_killed_command_resumes_to_the_same_weights(tmp_path):
+def test_a_killed_command_resumes_to_the_same_weights(assembly, tmp_path):
     (tmp_path / "cell.json").write_text(json.dumps(CELL))
     (tmp_path / "settings.json").write_text(json.dumps(SETTINGS | {"cell": "cell.json"}))
-    command = ["-m", "assembly_suite", "train", "mappo", CUSTOM, "--steps", str(40 * ROUND)]
+    command = ["train", "mappo", CUSTOM, "--steps", str(20 * ROUND)]
     command += ["--config", str(tmp_path / "settings.json"), "--out", str(tmp_path / "b")]
-    with subprocess.Popen([sys.executable, *command]) as process:
-        while process.poll() is None and not (tmp_path / "b" / "progress.csv").exists():
+    with subprocess.Popen([sys.executable, "-m", "assembly_suite", *command]) as process:
+        while process.poll() is None and not (tmp_path / "b" / "checkpoint.safetensors").exists():
             time.sleep(0.01)
         process.kill()
     assert not (tmp_path / "b" / "result.json").exists()
-    assert "Test deliveries" in run_python(*command, "--resume").stdout
-    quick(tmp_path / "a", steps=40 * ROUND)
+    assert "Test deliveries" in assembly("", *command, "--resume")[1]
+    quick(tmp_path / "a", steps=20 * ROUND)
     assert same_weights(tmp_path / "a", tmp_path / "b")
 
 
@@ -139,13 +119,12 @@ def test_resuming_a_finished_run_changes_nothing(finished):
     ("changes", "message"),
     [
         ({}, "holds a run. Choose another folder, or pass --resume"),
-        ({"resume": True, "seed": 1}, "whose seed is 0 and not 1"),
-        ({"resume": True, "algorithm": "ippo"}, "whose algorithm is 'mappo'"),
-        ({"resume": True, "config": SETTINGS | {"gamma": 0.5}}, "whose gamma is"),
+        ({"resume": True, "seed": 1}, "seed .0 against 1"),
+        ({"resume": True, "algorithm": "ippo"}, "algorithm .'mappo' against 'ippo'"),
+        ({"resume": True, "config": SETTINGS | {"gamma": 0.5}}, "config.gamma"),
         ({"resume": True, "config": SETTINGS | {"gama": 0.5}}, "Did you mean 'gamma'"),
         ({"resume": True, "device": "cuda:99"}, "no device 'cuda:99'"),
         ({"resume": True, "steps": 0}, "steps must be"),
-        ({"config": SETTINGS | {"num_envs": 4096, "rollout_ticks": 4096}}, "Lower num_envs"),
     ],
 )
 def test_a_mistake_leaves_the_run_as_it_was(interrupted, changes, message):
