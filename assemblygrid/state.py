@@ -7,7 +7,7 @@ import numpy as np
 from assembly_suite.jit import Arena, Array, Int16, Int32, Struct, Table, opener
 from assemblygrid.limits import MAX_TEAM
 from assemblygrid.tables.bounds import Bounds
-from assemblygrid.tables.cell import Cell, Point
+from assemblygrid.tables.cell import FOREIGN_SKILL, Cell, Point
 
 STREAM_WORDS = 624
 
@@ -20,6 +20,8 @@ class Stream(Struct):
     """A Mersenne Twister, laid out as CPython's."""
 
     position: int
+    has_spare: bool  # normal draws come in pairs
+    spare: float
     words: Annotated[Array[Annotated[int, np.uint32]], STREAM_WORDS]
 
 
@@ -38,8 +40,9 @@ class Robot(Struct):
     end_legal_slot: Int16  # ... up to but not including here
     pick_count: Int16
     option_count: Int16
-    task: Int16  # row of `Cell.tasks`; FREE unless it is busy
+    task: Int16  # row of `Cell.tasks`; FREE unless it is busy or DOWN
     role: Int16
+    activity: Int16  # row of `World.activities`, while it is in one
     action: Int16  # of this tick, with a masked one made idle
     model: Int16
     usable_directions: Int16  # one bit each
@@ -61,7 +64,7 @@ class Travel(Struct):
 
 
 class Arm(Struct):
-    """The part of a robot that only activities touch."""
+    """The part of a robot that only activities and breakdowns touch."""
 
     tip: Point
     bearing: float
@@ -69,6 +72,7 @@ class Arm(Struct):
     considered: Travel
     first_vote_at: int  # the tick in which it last went from no vote to one
     operations_joined: int
+    repaired_at: int  # while it is down
 
 
 class Product(Struct):
@@ -112,6 +116,8 @@ class Activity(Struct):
     size: Int32
     operation: Int32  # row of `Cell.operations`, or NONE
     demand: Int32
+    bin: Int32  # of a pick
+    doomed: bool  # drawn at its start, and hidden from robots and controllers until its end
     item: Item  # what it fetches, passes on, makes or delivers
     weight: float
     box: Box  # around the centre and all segments
@@ -197,6 +203,8 @@ class Totals(Struct):
     released: int
     last_delivery: int
     handoffs: int
+    failures: Annotated[Array[int], 4]  # by kind of activity
+    breakdowns: int
     invalid_actions: int
     blocks: Annotated[Array[int], 4]  # by cause
     geometry_rejections: int
@@ -259,6 +267,7 @@ class World(Arena):
     fault: int
     wip: int
     running_count: int
+    down_count: int
     acting_count: int
     proposal_count: int
     candidate_count: int
@@ -282,6 +291,7 @@ class World(Arena):
     products: Array[Product]
     source_bins: Table[Int32]  # [product slot, token place]
     arms: Array[Arm]
+    skills: Table[float]  # [robot, skill]; empty unless the cell needs skills
     activities: Array[Activity]
     proposals: Array[Proposal]  # in key order
     flow_times: Array[int]  # of the latest tick's deliveries
@@ -300,6 +310,7 @@ class World(Arena):
     trial: Array[Int32]
 
     generation: Array[Stream]  # one; a pool only so that it lies apart from the busy fields
+    execution: Array[Stream]  # one if the cell is disturbed, else none
 
 
 open_world = opener(World)
@@ -320,6 +331,7 @@ def world_layout(cell: Cell, bounds: Bounds) -> np.dtype[Any]:
         products=cell.max_wip,
         source_bins=by_token,
         arms=robots,
+        skills=(robots if cell.needs_skills else 0, FOREIGN_SKILL + 1),
         proposals=bounds.candidates + robots,  # those left from the last tick, and new ones
         flow_times=cell.rows,
         holders=by_token,
@@ -332,4 +344,5 @@ def world_layout(cell: Cell, bounds: Bounds) -> np.dtype[Any]:
         feasible=bounds.candidates,
         trial=bounds.candidates,
         generation=1,
+        execution=int(cell.disturbed),
     )

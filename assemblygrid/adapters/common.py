@@ -31,7 +31,7 @@ def start_episodes(
     """Reset the worlds `which`. `seeds` and `instances` have an entry for every world."""
     if instances is None:
         seeded = np.array([index for index in which if seeds[index] is not None], np.int64)
-        batch.reseed(seeded, [seeds[index] for index in seeded])
+        batch.reseed(seeded, [(seeds[index], seeds[index]) for index in seeded])
         batch.reset(which)
     elif any(seed is not None for seed in seeds):
         raise InputError(

@@ -18,7 +18,8 @@ from assemblygrid.actions import (
 from assemblygrid.batch.readout import Readout, members
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.rules.options import is_legal, option
-from assemblygrid.tables.cell import FREE
+from assemblygrid.rules.skills import is_skilled
+from assemblygrid.tables.cell import DOWN, FREE, PICK_SKILL
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class _Explainer:
         kind, description, reason = self._describe(action)
         if is_legal(self.robot, action):
             return ActionMeaning(kind, description, None)
-        if self.robot.task != FREE:
+        if self.robot.task == DOWN:
+            reason = f"it is down until tick {self.readout.world.arms[self.index].repaired_at}"
+        elif self.robot.task != FREE:
             end = next(a.end for a in self.readout.running() if self.index in members(a))
             reason = f"it is busy ({self.readout.names.tasks[self.robot.task]}) until tick {end}"
         elif self.robot.vote != NONE and kind != "vote":
@@ -95,6 +98,8 @@ class _Explainer:
             reason = "only the first column picks"
         elif self.holding:
             reason = "its hand is full"
+        elif not is_skilled(self.readout.cell, world, self.index, PICK_SKILL):
+            reason = "its skill at picking is below the threshold"
         return f"take pick slot {slot}, which is empty", reason
 
     def _handoff(self, kind: str, direction: int) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from assemblygrid.batch.worlds import Batch
-from assemblygrid.state import Utilization, World
+from assemblygrid.state import HANDOFF, OPERATION, Utilization, World
 
 Metrics = dict[str, float | int | str | None]
 
@@ -27,16 +27,6 @@ ALIASES = {
     "invalid_action_attempts": ("reject_locally_invalid",),
 }
 
-# Under the benchmark's rules nothing fails, and roles are cleared between activities.
-NEVER_RISING = (
-    "role_switches",
-    "team_abort_rate",
-    "reject_execution_failure",
-    "operation_failures",
-    "handoff_failures",
-    "robot_failures",
-)
-
 LABELS = {
     "productive_weight_profile": "critical-urgency-value/v1",
     "utilization_semantics": "realized over possible concurrency, averaged over the ticks on "
@@ -53,9 +43,10 @@ def episode_metrics(batch: Batch, index: int) -> Metrics:
         | _concurrency(world)
         | _coalitions(world)
         | _motion(world)
+        | _failures(world)
     )
     aliases = {alias: metrics[key] for key, names in ALIASES.items() for alias in names}
-    return metrics | aliases | dict.fromkeys(NEVER_RISING, 0) | LABELS
+    return metrics | aliases | LABELS
 
 
 def _per(total: float, count: int) -> float:
@@ -149,6 +140,7 @@ def _coalitions(world: World) -> Metrics:
         "team_proposal_churn": events.churn,
         "mean_team_size": _per(totals.team_members, started),
         "team_load_cv": float(np.std(loads) / np.mean(loads)) if started else 0.0,
+        "role_switches": 0,  # the authors' count cannot rise: roles are cleared between activities
     }
 
 
@@ -166,4 +158,15 @@ def _motion(world: World) -> Metrics:
         "minimum_reach_margin": totals.least_reach_margin if totals.activity_ticks else 0.0,
         "safety_violations": totals.safety_violations,
         "motion_planning_seconds": None,  # the authors' wall-clock time, which is not measured here
+    }
+
+
+def _failures(world: World) -> Metrics:
+    totals, failures = world.totals, [int(count) for count in world.totals.failures]
+    return {
+        "operation_failures": sum(failures) - failures[HANDOFF],  # with picks and deliveries
+        "handoff_failures": failures[HANDOFF],
+        "reject_execution_failure": failures[OPERATION],
+        "team_abort_rate": _per(failures[OPERATION], totals.events.operations_started),
+        "robot_failures": totals.breakdowns,
     }

@@ -2,7 +2,7 @@
 
 from assemblygrid.actions import NONE
 from assemblygrid.batch.worlds import Batch
-from assemblygrid.state import Activity, Item, Move, Product, Proposal
+from assemblygrid.state import OPERATION, Activity, Item, Move, Product, Proposal
 from assemblygrid.tables.cell import NO_ROLE
 from assemblygrid.tables.names import team_text
 
@@ -24,6 +24,10 @@ class Readout:
     def running(self) -> list[Activity]:
         world = self.world
         return [world.activities[world.running[rank]] for rank in range(world.running_count)]
+
+    def teams(self) -> list[Activity]:
+        """The running operations."""
+        return [activity for activity in self.running() if activity.kind == OPERATION]
 
     def products(self) -> list[Product]:
         """The undelivered ones, oldest first."""

@@ -25,6 +25,8 @@ from assemblygrid.tables.build import build_cell
 from assemblygrid.tables.cell import Cell
 from assemblygrid.tables.names import Names
 
+Seeds = tuple[int | None, int | None]  # of the generation and execution streams; None is entropy
+
 INFO_KEYS = Info.dtype.names or ()
 OBSERVERS = {"paper": loops.observe_paper, "compact": loops.observe_compact}
 _VIEWS = ("cell", "cell_memory", "world_memory", "info", "info_columns", "outcomes")
@@ -62,7 +64,8 @@ class Batch:
         self.flow_times = np.zeros((self.size, 16 * blueprint.config.M), np.int64)
         self._faulty = False
         self._make_views()
-        self.reseed(self.everyone, [blueprint.config.first_seed] * self.size)
+        seeds = blueprint.config.first_seed, blueprint.config.first_execution_seed
+        self.reseed(self.everyone, [seeds] * self.size)
         loops.reset_worlds(self.cell_memory, self.world_memory, self.everyone)
 
     def _check_memory(self, world_bytes: int) -> None:
@@ -92,9 +95,11 @@ class Batch:
     def world(self, index: int) -> World:
         return World.at(self.worlds, index)
 
-    def reseed(self, which: Integers, seeds: Sequence[int | None]) -> None:
-        for index, seed in zip(which, seeds, strict=True):
-            seed_stream(self.world(index).generation[0], seed)
+    def reseed(self, which: Integers, seeds: Sequence[Seeds]) -> None:
+        for index, (generation, execution) in zip(which, seeds, strict=True):
+            seed_stream(self.world(index).generation[0], generation)
+            if self.blueprint.config.is_disturbed:
+                seed_stream(self.world(index).execution[0], execution)
 
     def reset(self, which: Integers) -> None:
         """Draw the next episode from each world's stream."""
@@ -103,7 +108,7 @@ class Batch:
 
     def start_instances(self, which: Integers, instances: Sequence[int]) -> None:
         """The authors construct and then reset, so an instance is its seed's second episode."""
-        self.reseed(which, [instance_seeds(instance)[0] for instance in instances])
+        self.reseed(which, [instance_seeds(instance) for instance in instances])
         loops.reset_worlds(self.cell_memory, self.world_memory, which)
         self.reset(which)
 

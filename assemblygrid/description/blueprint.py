@@ -11,7 +11,7 @@ from assembly_suite.errors import InputError, require_choice
 from assembly_suite.reading import read_document
 from assembly_suite.validation import Source
 from assemblygrid.description.config import Config
-from assemblygrid.description.recipe import Recipe
+from assemblygrid.description.recipe import SKILLS, Recipe
 from assemblygrid.description.scenarios import scenario_config
 
 RecipeSources = Source | Recipe | Iterable[Source | Recipe]
@@ -53,9 +53,20 @@ def describe(
     except InputError as error:
         origin = config if isinstance(config, str | os.PathLike) else "config"
         raise InputError(f"{origin}: recipe_ids: {error}") from None
-    for remark in _idle_names(settings, chosen):
+    for remark in (*_idle_settings(settings, chosen), *_idle_roles(settings, chosen)):
         warnings.warn(remark, stacklevel=1)
-    return Blueprint(settings, chosen, scenario)
+    return Blueprint(_without_false_claim(settings), chosen, scenario)
+
+
+def _without_false_claim(config: Config) -> Config:
+    """Results repeat their settings, so these must not call an extension official."""
+    if not (config.official_result and config.extensions):
+        return config
+    warnings.warn(
+        f"official_result is turned off, as {config.extensions[0]} is outside the benchmark.",
+        stacklevel=1,
+    )
+    return config.model_copy(update={"official_result": False, "profile_enforced": True})
 
 
 def _as_list(recipes: RecipeSources | None) -> list[Source | Recipe]:
@@ -75,17 +86,32 @@ def _check_fit(recipe: Recipe, config: Config) -> None:
                 "of at most 2. Use the topology moore."
             )
         if operation.predecessor_any_inclusive and not config.allow_inclusive_or_extension:
-            raise InputError(f"{name} has predecessor_any_inclusive, which is not supported.")
+            raise InputError(
+                f"{name} has predecessor_any_inclusive, which is outside the benchmark. "
+                "Set allow_inclusive_or_extension to true."
+            )
 
 
-def _idle_names(config: Config, recipes: Iterable[Recipe]) -> Iterator[str]:
-    """The authors let these pass, but they are most likely misspelt."""
-    steps = [step for recipe in recipes for step in recipe.operations]
-    used = {name for step in steps for name in step.resources}
+def _idle_settings(config: Config, recipes: Iterable[Recipe]) -> Iterator[str]:
+    """The authors let these pass, as they do the next, but they are most likely mistakes."""
+    used = {name for recipe in recipes for step in recipe.operations for name in step.resources}
     for name in config.resource_capacities:
         if name not in used and not name.startswith("shelf:"):
             yield f"resource_capacities has {name!r}, which no operation uses."
-    for step in steps:
-        for role in step.role_tools:
-            if role not in (*step.role_inputs, *step.other_roles):
-                yield f"role_tools of {step.id!r} has {role!r}, which is not one of its roles."
+    if len(config.robot_models) > 1 and config.robot_model_assignment == "homogeneous":
+        yield "robot_models has several models, but a homogeneous cell uses only the first."
+
+
+def _idle_roles(config: Config, recipes: Iterable[Recipe]) -> Iterator[str]:
+    needs_skills = config.skill_mode != "disabled" and config.skill_threshold > 0
+    for step in (step for recipe in recipes for step in recipe.operations):
+        for field in ("role_tools", "role_skills"):
+            for role in getattr(step, field):
+                if role not in step.all_roles:
+                    yield f"{field} of {step.id!r} has {role!r}, which is not one of its roles."
+        for role in step.all_roles if needs_skills else ():
+            if step.skill_of(role) not in SKILLS:
+                yield (
+                    f"No robot has the skill {step.skill_of(role)!r}, which {role!r} of "
+                    f"{step.id!r} needs. Give it one of {', '.join(SKILLS)} in role_skills."
+                )

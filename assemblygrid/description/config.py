@@ -11,6 +11,7 @@ from assemblygrid.description.profiles import OFFICIAL_PROFILE, PROFILE_KEYS, pr
 from assemblygrid.description.recipe import Names
 from assemblygrid.limits import (
     MAX_COMBINATIONS,
+    MAX_MODELS,
     MAX_REAL,
     MAX_RECIPES,
     MAX_SIDE,
@@ -32,19 +33,24 @@ Capacity = Annotated[
     AfterValidator(lambda units: int(units) if units.is_integer() else units),
 ]
 
-UNSUPPORTED_KEYS = (
-    "robot_model_assignment",
-    "skill_mode",
-    "skill_threshold",
-    "skill_initial_level",
-    "skill_learning_rate",
+# The switches of the authors' simulator that no official scenario touches.
+DISTURBANCE_KEYS = (
     "operation_failure_prob",
     "handoff_failure_prob",
     "robot_failure_prob",
-    "repair_duration",
     "stockout_prob",
     "duration_noise",
+)
+EXTENSION_KEYS = (
+    "topology",
+    "require_bilateral_handoff",
+    "motion_planning",
+    "trajectory_conflicts",
+    "robot_models",
+    "robot_model_assignment",
+    "skill_mode",
     "allow_inclusive_or_extension",
+    *DISTURBANCE_KEYS,
 )
 
 
@@ -59,7 +65,7 @@ class RobotModel(Description):
 
 
 class Config(Description):
-    """Everything about a cell but the content of its recipes. `docs/cells.md` explains each key."""
+    """A cell but for its recipes' content. `docs/cells.md` and `extensions.md` explain the keys."""
 
     M: Side = 5
     N: Side = 8
@@ -105,7 +111,9 @@ class Config(Description):
     reference_reach: PositiveAmount = 1.5
     reference_time: PositiveAmount = 1.0
     physical_reference_reach_m: PositiveAmount | None = None
-    robot_models: tuple[RobotModel, ...] = Field((RobotModel(),), min_length=1)
+    robot_models: tuple[RobotModel, ...] = Field(
+        (RobotModel(),), min_length=1, max_length=MAX_MODELS
+    )
 
     parallelism_exact_candidate_limit: PositiveCount = 64
     parallelism_exact_product_limit: PositiveCount = 6
@@ -118,11 +126,11 @@ class Config(Description):
     benchmark_track: Name = "AG-Core"
     held_out_axes: Names = ()
 
-    robot_model_assignment: Name = "homogeneous"
-    skill_mode: Name = "disabled"
-    skill_threshold: Real = 0.5
-    skill_initial_level: Real = 0.75
-    skill_learning_rate: Real = 0.05
+    robot_model_assignment: Literal["homogeneous", "round_robin", "random"] = "homogeneous"
+    skill_mode: Literal["disabled", "required", "learning"] = "disabled"
+    skill_threshold: Amount = 0.5
+    skill_initial_level: Probability = 0.75
+    skill_learning_rate: Amount = 0.05
     operation_failure_prob: Probability = 0.0
     handoff_failure_prob: Probability = 0.0
     robot_failure_prob: Probability = 0.0
@@ -144,6 +152,21 @@ class Config(Description):
         """What the generation stream starts from; None stands for entropy."""
         return self.seed if self.generation_seed is None else self.generation_seed
 
+    @property
+    def first_execution_seed(self) -> int | None:
+        return self.seed if self.execution_seed is None else self.execution_seed
+
+    @property
+    def extensions(self) -> list[str]:
+        """The keys by which this cell leaves the benchmark's rules."""
+        defaults = Config.model_fields
+        return [key for key in EXTENSION_KEYS if getattr(self, key) != defaults[key].default]
+
+    @property
+    def is_disturbed(self) -> bool:
+        """Whether the execution stream has any effect."""
+        return any(getattr(self, key) for key in DISTURBANCE_KEYS)
+
     def as_mapping(self) -> dict[str, Any]:
         """Every setting, as JSON would hold it."""
         return self.model_dump(mode="json", warnings=False)
@@ -152,16 +175,6 @@ class Config(Description):
     def _check_masses(self) -> Self:
         if self.product_mass_min > self.product_mass_max:
             raise InputError("product_mass_min is above product_mass_max. Lower it.")
-        return self
-
-    @model_validator(mode="after")
-    def _refuse_extensions(self) -> Self:
-        for key in UNSUPPORTED_KEYS:
-            default = Config.model_fields[key].default
-            if getattr(self, key) != default:
-                raise InputError(f"{key}: this extension is not supported. Leave it {default!r}.")
-        if len(self.robot_models) > 1:
-            raise InputError("robot_models: mixed robots are not supported. Give one model.")
         return self
 
     @model_validator(mode="after")

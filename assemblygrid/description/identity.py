@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from assemblygrid.description.config import Config
+from assemblygrid.description.config import DISTURBANCE_KEYS, Config
 
 _SECTIONS = {
     "cooperation": "commitment_horizon formation_timeout require_bilateral_handoff",
@@ -23,6 +23,7 @@ _GEOMETRY_OVERRIDES = (
     "physical_reference_reach_m role_target_offset retreat_fraction motion_planning "
     "trajectory_conflicts"
 )
+_SKILL_KEYS = ("mode", "threshold", "initial_level", "learning_rate")
 
 
 def instance_identity(config: Config, generation_seed: int | None) -> str:
@@ -32,7 +33,7 @@ def instance_identity(config: Config, generation_seed: int | None) -> str:
     def section(keys: str) -> dict[str, Any]:
         return {key: settings[key] for key in keys.split()}
 
-    robots = {"assignment": config.robot_model_assignment, "count": config.robot_count}
+    robots = {"assignment": settings["robot_model_assignment"], "count": config.robot_count}
     document = {
         "schema": "assemblygrid-instance-v1",
         "generation_seed": generation_seed,
@@ -44,5 +45,12 @@ def instance_identity(config: Config, generation_seed: int | None) -> str:
     else:
         robots["models"] = settings["robot_models"]
         document["geometry_overrides"] = section(_GEOMETRY_OVERRIDES)
+    if config.skill_mode != "disabled":
+        document["skills_extension"] = {key: settings[f"skill_{key}"] for key in _SKILL_KEYS}
+    if config.is_disturbed:
+        keys = (*DISTURBANCE_KEYS, "repair_duration")
+        document["disturbance_extension"] = {key: settings[key] for key in keys}
+    if config.allow_inclusive_or_extension:
+        document["inclusive_or_extension"] = True
     text = json.dumps(document, sort_keys=True, separators=(",", ":"))
     return hashlib.sha256(text.encode()).hexdigest()

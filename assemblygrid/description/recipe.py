@@ -20,6 +20,8 @@ from assemblygrid.limits import (
     MAX_TOKENS,
 )
 
+SKILLS = ("pick", "handoff", "deliver", "align", "assemble", "inspect")  # robots have no others
+
 Names = Annotated[tuple[Name, ...], Field(max_length=MAX_OPERATIONS)]
 Groups = Annotated[
     tuple[Annotated[Names, Field(min_length=1)], ...], Field(max_length=MAX_OPERATIONS)
@@ -61,6 +63,13 @@ class Operation(Description):
         """The roles that are tied to no input, in the order in which members take them."""
         names = self.roles or [f"role_{k}" for k in range(self.largest_team)]
         return [name for name in names if name not in self.role_inputs]
+
+    @property
+    def all_roles(self) -> list[str]:
+        return [*self.role_inputs, *self.other_roles]
+
+    def skill_of(self, role: str) -> str:
+        return self.role_skills.get(role, self.kind)
 
     @model_validator(mode="after")
     def _check_team(self) -> Self:

@@ -10,6 +10,17 @@ def _in_order(recipe: Recipe) -> list[Operation]:
     return [by_id[name] for name in nx.topological_sort(recipe.precedence)]
 
 
+def draw_order(recipe: Recipe) -> list[str]:
+    """The authors' order of operations: passes over the list, each taking what it can by then."""
+    taken: list[str] = []
+    while len(taken) < len(recipe.operations):
+        for step in recipe.operations:
+            needs = [*([name] for name in step.predecessors), *step.groups]
+            if step.id not in taken and all(set(group) & set(taken) for group in needs):
+                taken.append(step.id)
+    return taken
+
+
 def critical_path(recipe: Recipe) -> int:
     """The fewest process ticks in which the last operation can end."""
     finish: dict[str, int] = {}

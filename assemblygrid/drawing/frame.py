@@ -1,5 +1,6 @@
 """One tick of a world as a picture. Each product has a colour, which its items and teams share."""
 
+import math
 from statistics import fmean
 
 from PIL import Image
@@ -8,12 +9,12 @@ from assemblygrid.actions import NONE
 from assemblygrid.batch.readout import Readout, members, moves
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.drawing.canvas import Canvas, Colour, Spot, between
-from assemblygrid.state import DELIVERY, OPERATION, Item
-from assemblygrid.tables.cell import FREE, Point
+from assemblygrid.state import DELIVERY, Item
+from assemblygrid.tables.cell import DOWN, FREE, Point
 
 PAPER, INK, FADED = (252, 252, 250), (40, 44, 52), (110, 116, 126)
 RESTING, FURNITURE, DELIVERING = (208, 212, 218), (234, 236, 239), (150, 220, 160)
-WHITE = (255, 255, 255)
+WHITE, ALARM = (255, 255, 255), (215, 25, 28)
 PRODUCT_COLOURS = (
     (0, 114, 178),
     (213, 94, 0),
@@ -61,8 +62,12 @@ class _Painter:
         self._robots(tips)
         self._votes()
         self._team_names()
-        for robot, tip in zip(self.world.robots, tips, strict=True):
-            self._item(robot.item, tip)
+        for index, robot in enumerate(self.world.robots):
+            self._item(robot.item, tips[index])
+            if robot.task == DOWN:
+                x, y = self._base(index)
+                covered = robot.item.token != NONE and math.dist((x, y), tips[index]) < 0.3
+                self._cross((x, y - 0.3 * covered), 0.15)
         self._caption()
         self._legend()
         return self.canvas.picture()
@@ -104,9 +109,8 @@ class _Painter:
         self.canvas.text((self.cell.columns, row - 0.27), "out", 0.17, FADED)
 
     def _teams(self) -> None:
-        for team in self.view.running():
-            if team.kind == OPERATION:
-                self._outline(members(team), _tint(team.item.product))
+        for team in self.view.teams():
+            self._outline(members(team), _tint(team.item.product))
 
     def _outline(self, team: list[int], fill: Colour) -> None:
         centre = self._centre(team)
@@ -124,11 +128,18 @@ class _Painter:
         robots = self.world.robots
         active = [robot.task != FREE or robot.item.token != NONE for robot in robots]
         for index in sorted(range(len(robots)), key=active.__getitem__):
-            colour = INK if robots[index].task != FREE else FADED if active[index] else RESTING
+            working = robots[index].task not in (FREE, DOWN)
+            colour = INK if working else FADED if active[index] else RESTING
             self.canvas.line(
                 self._base(index), tips[index], colour, 0.07 if active[index] else 0.04
             )
             self.canvas.disc(self._base(index), 0.15, colour)
+
+    def _cross(self, centre: Spot, radius: float) -> None:
+        (x, y), arm = centre, 0.4 * radius
+        self.canvas.disc(centre, radius, ALARM)
+        for slope in (-arm, arm):
+            self.canvas.line((x - arm, y - slope), (x + arm, y + slope), WHITE, 0.25 * radius)
 
     def _votes(self) -> None:
         """Dots join a proposed team. Each voter is ringed, and shows its team's votes so far."""
@@ -140,10 +151,8 @@ class _Painter:
                     self._base(member), self._centre(team), _colour(proposal.product), 0.045
                 )
         for proposal, voters in backed:
-            colour, count = (
-                _colour(proposal.product),
-                f"{len(voters)}/{len(self.view.team(proposal))}",
-            )
+            colour = _colour(proposal.product)
+            count = f"{len(voters)}/{len(self.view.team(proposal))}"
             for base in map(self._base, voters):
                 self.canvas.disc(base, 0.25, WHITE)
                 self.canvas.ring(base, 0.25, colour, 0.05)
@@ -161,10 +170,9 @@ class _Painter:
         return self._centre(team)[0], min(self._base(member)[1] for member in team) - 0.43
 
     def _team_names(self) -> None:
-        for team in self.view.running():
-            if team.kind == OPERATION:
-                name = self.view.operation(team.operation)[:24]
-                self._tag(self._above(members(team)), name, _colour(team.item.product))
+        for team in self.view.teams():
+            name = self.view.operation(team.operation)[:24]
+            self._tag(self._above(members(team)), name, _colour(team.item.product))
 
     def _tag(self, spot: Spot, text: str, colour: Colour) -> None:
         self.canvas.tile(spot, self.canvas.text_width(text, 0.17) + 0.12, 0.22, WHITE, 0.06)
@@ -175,6 +183,9 @@ class _Painter:
         figures = (f"tick {info.t}", f"in progress {info.wip}", f"delivered {info.delivered}")
         for x, text in zip((-1.28, 0.5, 2.7), figures, strict=True):
             self.canvas.text((x, -0.85), text, 0.26, INK, "lm")
+        if self.cell.breakdown_chance > 0.0:
+            self._cross((4.6, -0.85), 0.12)
+            self.canvas.text((4.78, -0.85), "down", 0.2, FADED, "lm")
 
     def _legend(self) -> None:
         canvas, y, colour = self.canvas, self.cell.rows - 0.17, PRODUCT_COLOURS[0]

@@ -22,7 +22,7 @@ from assemblygrid.observation.features import (
 from assemblygrid.rules.options import find_slot, option
 from assemblygrid.state import Candidate, Order, Robot, World
 from assemblygrid.tables.bounds import Bounds
-from assemblygrid.tables.cell import FREE, Cell, Station
+from assemblygrid.tables.cell import DOWN, FREE, Cell, Station
 
 # No official scenario can exceed these, so all nine share one layout.
 USUAL_PICK_SLOTS = 20
@@ -119,7 +119,7 @@ def _write_own(cell: Cell, world: World, index: int, seen: Context) -> None:
         seen.hand.holding, seen.hand.final = 1.0, token.has_final_name
         seen.hand.token = token.label.ordinal
         seen.hand.product = product_feature(robot.item.product)
-    seen.hand.busy = robot.task != FREE
+    seen.hand.busy, seen.hand.failed = robot.task != FREE, robot.task == DOWN
     if robot.vote != NONE:
         seen.voting = 1.0
         seen.voted_slot = (find_slot(world, index, robot.vote) + 1) / OPERATION_SLOTS

@@ -11,7 +11,7 @@ from assemblygrid.actions import NONE
 from assemblygrid.observation.features import clip
 from assemblygrid.rules.motion import model_of
 from assemblygrid.state import Product, World
-from assemblygrid.tables.cell import FREE, Cell
+from assemblygrid.tables.cell import DOWN, FREE, Cell
 
 
 class RobotBlock(Struct):
@@ -81,14 +81,13 @@ def _joint(angle: float) -> float:
 @kernel
 def _write_robot(cell: Cell, world: World, index: int, block: RobotBlock) -> None:
     robot, arm, model = world.robots[index], world.arms[index], model_of(cell, world, index)
-    block.row, block.column = (
-        cell.stations[index].row_fraction,
-        cell.stations[index].column_fraction,
-    )
+    station = cell.stations[index]
+    block.row, block.column = station.row_fraction, station.column_fraction
     if robot.item.token != NONE:
         block.holding, block.product = 1.0, robot.item.product % 32 / 31
         block.token = cell.tokens[robot.item.token].label.code
-    block.busy, block.voting = robot.task != FREE, robot.vote != NONE
+    block.busy, block.failed = robot.task != FREE, robot.task == DOWN
+    block.voting = robot.vote != NONE
     block.joints[0], block.joints[1] = _joint(arm.bearing), _joint(arm.extension)
     block.joints[2], block.joints[3] = _joint(-0.35 * arm.bearing), _joint(0.25 * arm.bearing)
     block.joints[4] = block.joints[5] = _joint(0.0)

@@ -104,9 +104,6 @@ def look(cell: Cell, world: World, index: int, view: LocalView) -> None:
     for slot in range(robot.option_count):
         candidate, choice = option(world, index, slot), view.choices[slot]
         choice.legal = is_legal(robot, FIRST_VOTE + slot)
-        choice.key, choice.size, choice.support = (
-            candidate.key,
-            candidate.plan.size,
-            candidate.support,
-        )
+        choice.key, choice.support = candidate.key, candidate.support
+        choice.size = candidate.plan.size
         choice.duration, choice.reach_margin = candidate.plan.duration, candidate.plan.reach_margin

@@ -19,7 +19,7 @@ from assemblygrid.observation.features import (
 from assemblygrid.rules.options import option
 from assemblygrid.rules.votes import proposal_place
 from assemblygrid.state import Candidate, Order, Robot, World
-from assemblygrid.tables.cell import FREE, Cell
+from assemblygrid.tables.cell import DOWN, FREE, Cell
 from assemblygrid.tables.names import HASH_BASE, HASH_MODULUS, text_hash
 
 _KEY_PREFIX = text_hash("op:")
@@ -109,7 +109,7 @@ def _write_own(cell: Cell, world: World, index: int, seen: PaperObservation) -> 
     else:
         seen.hand.token_class[cell.tokens[robot.item.token].paper_class] = 1.0
         seen.hand.product = product_feature(robot.item.product)
-    seen.hand.busy = robot.task != FREE
+    seen.hand.busy, seen.hand.failed = robot.task != FREE, robot.task == DOWN
     if robot.vote != NONE:
         proposal = world.proposals[proposal_place(world, robot.vote)]
         seen.voting = 1.0

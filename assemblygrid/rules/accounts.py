@@ -39,6 +39,7 @@ def sample_concurrency(world: World) -> None:
     """How much is running, once this tick's activities have started."""
     info, totals = world.info, world.totals
     info.K_realized, info.P_realized = _running_operations(world)
+    totals.busy_robots += world.down_count
     for rank in range(world.running_count):
         activity = running_activity(world, rank)
         totals.busy_robots += activity.size
@@ -92,7 +93,8 @@ def close_books(world: World) -> None:
     totals = world.totals
     _add_events(totals.events, world.events)
     totals.wip += world.wip
-    world.info.active_teams = totals.events.operations_started - totals.events.operations_completed
+    ended = totals.events.operations_completed + totals.failures[OPERATION]
+    world.info.active_teams = totals.events.operations_started - ended
     # As the authors count it, a tick of plain transport in which nothing ends is a deadlock too.
     stalled = world.events.progress == 0 and world.info.active_teams == 0
     totals.deadlock_ticks += stalled and world.wip > 0

@@ -3,8 +3,10 @@
 from assembly_suite.jit import copy_into, kernel
 from assemblygrid.actions import NONE
 from assemblygrid.rules.blocking import running_activity
+from assemblygrid.rules.disturbances import draw_doom, undo_claims
 from assemblygrid.rules.motion import finish_move
 from assemblygrid.rules.products import deliver_product, is_live, work_left
+from assemblygrid.rules.skills import learn_from
 from assemblygrid.state import HANDOFF, OPERATION, PICK, Activity, World
 from assemblygrid.tables.cell import DELIVERING, FREE, NO_ROLE, PICKING, RECEIVING, SENDING, Cell
 
@@ -36,10 +38,12 @@ def start_next(cell: Cell, world: World) -> None:
     activity, totals = next_activity(world), world.totals
     world.running_count += 1
     activity.end = world.t + activity.duration
+    activity.doomed = cell.disturbed and draw_doom(cell, world, activity)
     _change_use(cell, world, activity, 1)
     for k in range(activity.size):
         robot = world.robots[activity.moves[k].robot]
         robot.task, robot.role = _task(cell, activity, k), activity.moves[k].role
+        robot.activity = world.running[world.running_count - 1]
     totals.activity_ticks += activity.duration
     totals.motion_ticks += activity.approach + activity.retreat
     totals.path_length += activity.path_length
@@ -48,7 +52,7 @@ def start_next(cell: Cell, world: World) -> None:
 
 
 @kernel
-def _output_receiver(cell: Cell, activity: Activity) -> int:
+def output_receiver(cell: Cell, activity: Activity) -> int:
     """The holder furthest east, and of those the furthest north. With no holder role, anyone."""
     anyone = cell.operations[activity.operation].holder_role_count == 0
     receiver = column = NONE
@@ -72,8 +76,10 @@ def _book_operation(cell: Cell, world: World, activity: Activity) -> None:
 
 @kernel
 def _settle_item(cell: Cell, world: World, activity: Activity) -> None:
-    """With the members' hands emptied, give the activity's item to whoever gets it."""
+    """Empty the members' hands, and give the activity's item to whoever gets it."""
     item = activity.item
+    for k in range(activity.size):
+        world.robots[activity.moves[k].robot].item.token = NONE
     if activity.kind == PICK:
         copy_into(world.robots[activity.moves[0].robot].item, item)
         if is_live(world, item):
@@ -82,7 +88,7 @@ def _settle_item(cell: Cell, world: World, activity: Activity) -> None:
         copy_into(world.robots[activity.moves[1].robot].item, item)
         world.totals.handoffs += 1
     elif activity.kind == OPERATION:
-        copy_into(world.robots[_output_receiver(cell, activity)].item, item)
+        copy_into(world.robots[output_receiver(cell, activity)].item, item)
         _book_operation(cell, world, activity)
     elif is_live(world, item):
         deliver_product(cell, world, item.slot)
@@ -94,9 +100,14 @@ def _finish(cell: Cell, world: World, activity: Activity) -> None:
     for k in range(activity.size):
         finish_move(cell, world, activity.moves[k])
         robot = world.robots[activity.moves[k].robot]
-        robot.task, robot.role, robot.item.token = FREE, NO_ROLE, NONE
-    _settle_item(cell, world, activity)
-    world.events.progress += 1
+        robot.task, robot.role = FREE, NO_ROLE
+    if cell.learns_skills:
+        learn_from(cell, world, activity)
+    if activity.doomed:
+        undo_claims(cell, world, activity)
+    else:
+        _settle_item(cell, world, activity)
+        world.events.progress += 1
 
 
 @kernel
@@ -111,3 +122,6 @@ def finish_due(cell: Cell, world: World) -> None:
             world.running[kept], world.running[rank] = world.running[rank], world.running[kept]
             kept += 1
     world.running_count = kept
+
+
+_output_receiver = output_receiver  # the name under which the planner imports it

@@ -1,5 +1,7 @@
 """When two activities clash, and what keeps one from starting."""
 
+import math
+
 from assembly_suite.jit import kernel
 from assemblygrid.rules.geometry import segments_within, squared_distance
 from assemblygrid.state import (
@@ -11,7 +13,9 @@ from assemblygrid.state import (
     Activity,
     World,
 )
-from assemblygrid.tables.cell import FREE, Cell
+from assemblygrid.tables.cell import DOWN, FREE, Cell
+
+CROWD = 48  # with more activities than this, it is quicker to ask the robots nearby
 
 
 @kernel
@@ -97,6 +101,25 @@ def _oldest_claim(cell: Cell, world: World, plan: Activity) -> int:
 
 
 @kernel
+def _lines_near(cell: Cell, low: float, high: float, count: int) -> range:
+    """The rows or columns, of `count`, whose robots could interfere from `low` to `high`."""
+    first = max(0.0, (low - cell.sway) / cell.spacing)
+    last = min(count - 1.0, (high + cell.sway) / cell.spacing)
+    return range(math.ceil(first), math.floor(last) + 1)
+
+
+@kernel
+def _interferes_nearby(cell: Cell, world: World, plan: Activity) -> bool:
+    for row in _lines_near(cell, plan.box.north, plan.box.south, cell.rows):
+        for column in _lines_near(cell, plan.box.west, plan.box.east, cell.columns):
+            robot = world.robots[row * cell.columns + column]
+            engaged = robot.task != FREE and robot.task != DOWN
+            if engaged and interfere(cell, plan, world.activities[robot.activity]):
+                return True
+    return False
+
+
+@kernel
 def obstacle(cell: Cell, world: World, plan: Activity) -> int:
     """What blocks `plan`, or UNBLOCKED."""
     if _has_busy_member(world, plan):
@@ -105,6 +128,8 @@ def obstacle(cell: Cell, world: World, plan: Activity) -> int:
     for k in range(demand.count):
         if world.in_use[demand.resources[k]] >= cell.capacities[demand.resources[k]]:
             return BY_RESOURCE
+    if world.running_count > CROWD:
+        return BY_GEOMETRY if _interferes_nearby(cell, world, plan) else UNBLOCKED
     for rank in range(world.running_count):
         if interfere(cell, plan, running_activity(world, rank)):
             return BY_GEOMETRY

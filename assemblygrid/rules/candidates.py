@@ -12,7 +12,7 @@ _OPERATION_BITS = 6
 
 
 @kernel
-def _key(product: Product, operation: Operation, team: Team) -> int:
+def candidate_key(product: Product, operation: Operation, team: Team) -> int:
     task = product.text_rank << _OPERATION_BITS | operation.text_rank
     return task << _TEAM_BITS | team.text_rank
 
@@ -26,7 +26,7 @@ def voter_count(world: World, team: Team, key: int) -> int:
 
 
 @kernel
-def _is_logically_ready(cell: Cell, product: Product, operation: Operation) -> bool:
+def is_logically_ready(cell: Cell, product: Product, operation: Operation) -> bool:
     """Ready but for being closed by a rival, which the authors' metrics do not look at."""
     lacking = (operation.input_bits & ~product.held) | (operation.predecessors & ~product.complete)
     if lacking | ((product.running | product.complete) & operation.bit):
@@ -35,6 +35,11 @@ def _is_logically_ready(cell: Cell, product: Product, operation: Operation) -> b
         if not product.complete & cell.groups[operation.first_group + k].members:
             return False
     return True
+
+
+@kernel
+def is_open(product: Product, operation: Operation) -> bool:
+    return operation.can_be_staffed and not product.closed & operation.bit
 
 
 @kernel
@@ -54,7 +59,7 @@ def _add_candidate(cell: Cell, world: World, slot: int, operation_row: int, team
         world.fault = TOO_MANY_OPERATIONS
         return
     sweep(cell, world, plan)
-    candidate.key, candidate.team = _key(world.products[slot], operation, team), team_row
+    candidate.key, candidate.team = candidate_key(world.products[slot], operation, team), team_row
     voters = voter_count(world, team, candidate.key) if cell.support_visible else 0
     candidate.support = voters / team.size
     world.candidate_count += 1
@@ -86,7 +91,10 @@ def list_candidates(cell: Cell, world: World) -> None:
         recipe = cell.recipes[product.recipe]
         for row in range(recipe.first_operation, recipe.first_operation + recipe.operation_count):
             operation = cell.operations[row]
-            if _is_logically_ready(cell, product, operation):
+            if is_logically_ready(cell, product, operation):
                 world.ready_tasks += 1
-                if operation.can_be_staffed and not product.closed & operation.bit:
+                if is_open(product, operation):
                     _add_teams(cell, world, slot, row)
+
+
+_is_logically_ready = is_logically_ready  # the name under which the planner imports it

@@ -12,9 +12,11 @@ from assemblygrid.rules.motion import (
     sweep,
     time_activity,
 )
+from assemblygrid.rules.noise import blur
 from assemblygrid.rules.products import name_item
+from assemblygrid.rules.skills import is_skilled
 from assemblygrid.state import DELIVERY, HANDOFF, PICK, Activity, World
-from assemblygrid.tables.cell import FREE, NO_DEMAND, NO_ROLE, Cell
+from assemblygrid.tables.cell import FREE, HANDOFF_SKILL, NO_DEMAND, NO_ROLE, Cell
 
 
 @kernel
@@ -35,6 +37,8 @@ def _join(plan: Activity, robot: int) -> None:
 
 @kernel
 def _try_start(cell: Cell, world: World, plan: Activity, process_ticks: int) -> bool:
+    if cell.duration_noise > 0.0:  # a blocked attempt takes its draw too
+        process_ticks = blur(cell, world, process_ticks, True)
     sweep(cell, world, plan)
     if not admit(cell, world, plan):
         return False
@@ -50,12 +54,18 @@ def try_pick(cell: Cell, world: World, robot: int, slot: int) -> None:
     if product.claimed & bit or world.stock[order.bin] == 0:
         return
     plan = _plan(world, PICK, shelf_point(cell, order.shelf))
-    plan.demand = cell.bins[order.bin].demand
+    plan.bin, plan.demand = order.bin, cell.bins[order.bin].demand
     name_item(plan.item, world, order.slot, order.token)
     _join(plan, robot)
     if _try_start(cell, world, plan, cell.pick_duration):
         world.stock[order.bin] -= 1
         product.claimed |= bit
+
+
+@kernel
+def can_pass(cell: Cell, world: World, robot: int, mass: float) -> bool:
+    """Whether the robot can be either partner of a handoff. Masks do not show this."""
+    return bears(cell, world, robot, mass) and is_skilled(cell, world, robot, HANDOFF_SKILL)
 
 
 @kernel
@@ -68,8 +78,8 @@ def try_handoff(cell: Cell, world: World, sender: int, direction: int) -> None:
         willing = partner.task == FREE and partner.item.token == NONE
     if (
         willing
-        and bears(cell, world, sender, item.mass)
-        and bears(cell, world, receiver, item.mass)
+        and can_pass(cell, world, sender, item.mass)
+        and can_pass(cell, world, receiver, item.mass)
     ):
         plan = _plan(world, HANDOFF, midpoint(cell, sender, receiver))
         copy_into(plan.item, item)

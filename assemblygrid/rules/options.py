@@ -13,8 +13,9 @@ from assemblygrid.actions import (
 from assemblygrid.rules.candidates import list_candidates
 from assemblygrid.rules.dispatch import list_orders
 from assemblygrid.rules.products import is_live
+from assemblygrid.rules.skills import is_skilled
 from assemblygrid.state import TOO_MANY_OPERATIONS, TOO_MANY_PICKS, Candidate, Robot, World
-from assemblygrid.tables.cell import FREE, Cell
+from assemblygrid.tables.cell import FREE, PICK_SKILL, Cell
 
 
 @kernel
@@ -68,6 +69,8 @@ def _survey_robots(cell: Cell, world: World) -> None:
 def _fill_pick_slots(cell: Cell, world: World, row: int) -> None:
     robot = world.robots[row * cell.columns]
     if robot.task != FREE or robot.item.token != NONE or robot.vote != NONE:
+        return
+    if not is_skilled(cell, world, row * cell.columns, PICK_SKILL):
         return
     for index in range(world.order_count):
         if world.access[row, world.orders[index].shelf]:

@@ -44,7 +44,7 @@ def work_left(cell: Cell, product: Product) -> int:
             ticks += operation.duration
     for k in range(recipe.group_count):
         group = cell.groups[recipe.first_group + k]
-        if not product.complete & group.members:
+        if group.exclusive and not product.complete & group.members:
             ticks += group.shortest
     return ticks
 

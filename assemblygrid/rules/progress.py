@@ -5,9 +5,8 @@ counts when it starts, which puts the reward on the tick of the decision.
 """
 
 from assembly_suite.jit import kernel
-from assemblygrid.rules.blocking import running_activity
-from assemblygrid.state import HANDOFF, World
-from assemblygrid.tables.cell import Cell
+from assemblygrid.state import World
+from assemblygrid.tables.cell import SENDING, Cell
 
 PER_PICK = 0.5
 PER_OPERATION = 1.0
@@ -26,14 +25,10 @@ def _count_bits(bits: int) -> int:
 
 
 @kernel
-def _next_holder(cell: Cell, world: World, slot: int, place: int) -> int:
-    """The item's holder; during a handoff, its receiver."""
-    holder = world.holders[slot, place]
-    for rank in range(world.running_count):
-        activity = running_activity(world, rank)
-        if activity.kind == HANDOFF and activity.moves[0].robot == holder:
-            return activity.moves[1].robot
-    return holder
+def _next_holder(world: World, holder: int) -> int:
+    """An item's holder; during a handoff, its receiver."""
+    robot = world.robots[holder]
+    return world.activities[robot.activity].moves[1].robot if robot.task == SENDING else holder
 
 
 @kernel
@@ -46,7 +41,7 @@ def _potential(cell: Cell, world: World, slot: int) -> float:
     for place in range(recipe.token_count):
         token = cell.tokens[recipe.first_token + place]
         if product.held & token.bit:
-            station = cell.stations[_next_holder(cell, world, slot, place)]
+            station = cell.stations[_next_holder(world, world.holders[slot, place])]
             row, column = station.row, station.column
             if token.is_final:
                 return work + PER_COLUMN * column
@@ -54,12 +49,8 @@ def _potential(cell: Cell, world: World, slot: int) -> float:
             row, column = cell.bins[world.source_bins[slot, place]].shelf, 0
         else:
             continue
-        north, south, west, east = (
-            min(north, row),
-            max(south, row),
-            min(west, column),
-            max(east, column),
-        )
+        north, south = min(north, row), max(south, row)
+        west, east = min(west, column), max(east, column)
     return work - PER_GAP * max(0, south - north - 1, east - west - 1)
 
 
@@ -68,10 +59,8 @@ def take_progress(cell: Cell, world: World) -> float:
     """The gain since the last tick. Releases cost nothing, and a delivery keeps what it earned."""
     gain = PER_DELIVERY * world.events.value
     for rank in range(world.wip):
-        product, potential = (
-            world.products[world.live[rank]],
-            _potential(cell, world, world.live[rank]),
-        )
+        slot = world.live[rank]
+        product, potential = world.products[slot], _potential(cell, world, slot)
         if product.released < world.t:
             gain += potential - product.potential
         product.potential = potential

@@ -1,5 +1,6 @@
 """CPython's `random.Random`, draw for draw, since the paper's instances are made of its draws."""
 
+import math
 import random
 
 from assembly_suite.jit import kernel
@@ -11,7 +12,7 @@ _SHIFT = 397
 def seed_stream(stream: Stream, seed: int | None) -> None:
     """Restart the stream from `seed`, or from entropy."""
     *words, stream.position = random.Random(seed).getstate()[1]
-    stream.words = words
+    stream.words, stream.has_spare = words, False
 
 
 @kernel
@@ -42,6 +43,24 @@ def draw_uniform(stream: Stream, low: float, high: float) -> float:
     upper_bits = _next_word(stream) >> 5
     lower_bits = _next_word(stream) >> 6
     return low + (high - low) * ((upper_bits * 2**26 + lower_bits) / 2**53)
+
+
+@kernel
+def draw_event(stream: Stream, chance: float) -> bool:
+    """Whether something with this chance happens. It takes a draw even at 0 or 1."""
+    return draw_uniform(stream, 0.0, 1.0) < chance
+
+
+@kernel
+def draw_normal(stream: Stream) -> float:
+    """`gauss(0, 1)`: the Box-Muller pair's cosine now, and its sine at the next call."""
+    stream.has_spare = not stream.has_spare
+    if not stream.has_spare:
+        return stream.spare
+    angle = draw_uniform(stream, 0.0, 2 * math.pi)
+    radius = math.sqrt(-2.0 * math.log(1.0 - draw_uniform(stream, 0.0, 1.0)))
+    stream.spare = math.sin(angle) * radius
+    return math.cos(angle) * radius
 
 
 @kernel

@@ -6,6 +6,7 @@ from assembly_suite.jit import copy_into, kernel
 from assemblygrid.actions import NONE
 from assemblygrid.rules.geometry import length
 from assemblygrid.rules.motion import bears
+from assemblygrid.rules.skills import is_skilled
 from assemblygrid.state import Activity, Product, World
 from assemblygrid.tables.cell import FREE, Cell, Operation, Team
 
@@ -40,8 +41,15 @@ def _holder_role(operation: Operation, token: int) -> int:
 
 
 @kernel
+def is_qualified(cell: Cell, world: World, robot: int, role: int) -> bool:
+    """Whether the robot has the role's tools and its skill."""
+    has_tools = cell.has_tools[role, world.robots[robot].model]
+    return has_tools and is_skilled(cell, world, robot, cell.roles[role].skill)
+
+
+@kernel
 def assign_roles(cell: Cell, world: World, plan: Activity, team: Team) -> bool:
-    """Give every member its role. False if one lacks a tool or the strength for it."""
+    """Give every member its role. False if one lacks the strength, tools or skill for it."""
     operation = cell.operations[plan.operation]
     plan.size = team.size
     others = 0
@@ -55,7 +63,7 @@ def assign_roles(cell: Cell, world: World, plan: Activity, team: Team) -> bool:
             others += 1
         elif not bears(cell, world, member, plan.item.mass / operation.holder_role_count):
             return False
-        if not cell.has_tools[role, world.robots[member].model]:
+        if not is_qualified(cell, world, member, role):
             return False
         plan.moves[k].robot, plan.moves[k].role = member, role
     return True

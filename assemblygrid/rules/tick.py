@@ -17,7 +17,9 @@ from assemblygrid.rules.accounts import (
     show_totals,
 )
 from assemblygrid.rules.activities import finish_due
+from assemblygrid.rules.disturbances import break_and_repair, lose_stock
 from assemblygrid.rules.logistics import try_delivery, try_handoff, try_pick
+from assemblygrid.rules.noise import blur_candidates
 from assemblygrid.rules.options import is_legal, list_options
 from assemblygrid.rules.products import offer_product, restock
 from assemblygrid.rules.rewards import pay
@@ -43,6 +45,8 @@ def tick(cell: Cell, world: World, actions: Array[int]) -> None:
     show_totals(world)
     _check_end(cell, world)
     list_options(cell, world)
+    if cell.duration_noise > 0.0:
+        blur_candidates(cell, world)
     pay(cell, world)
 
 
@@ -91,6 +95,10 @@ def _advance(cell: Cell, world: World) -> None:
     finish_due(cell, world)
     if _is_due(world, cell.restock_interval):
         restock(cell, world)
+    if cell.stock_loss_chance > 0.0:
+        lose_stock(cell, world)
+    if cell.breakdown_chance > 0.0:
+        break_and_repair(cell, world)
     if _is_due(world, cell.spawn_interval):
         offer_product(cell, world)
     expire_proposals(cell, world)

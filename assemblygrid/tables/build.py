@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from assembly_suite.errors import require_choice
 from assemblygrid.description.blueprint import Blueprint
 from assemblygrid.description.config import Config, RobotModel
-from assemblygrid.tables.cell import PICK_ORDERS, REWARDS, Cell
+from assemblygrid.tables.cell import ASSIGNMENTS, PICK_ORDERS, REWARDS, Cell
 from assemblygrid.tables.layout import layout_tables
 from assemblygrid.tables.names import Names
 from assemblygrid.tables.process import process_tables
@@ -22,6 +22,7 @@ def build_cell(blueprint: Blueprint, names: Names, reward: str, pick_order: str)
         pick_order=PICK_ORDERS.index(require_choice("pick_order", pick_order, PICK_ORDERS)),
         models=[_model(model) for model in config.robot_models],
         **_settings(config),
+        **_extensions(config),
         **layout_tables(config),
         **process_tables(blueprint, names),
     )
@@ -35,6 +36,13 @@ def _model(model: RobotModel) -> dict[str, float]:
         "joint_speed": max(LEAST_SPEED, model.joint_speed),
         "clearance": model.clearance,
     }
+
+
+def _sway(config: Config) -> float:
+    """Tips stay within reach, and a team's centre within one spacing. The rest is for rounding."""
+    extent = max(config.cell_spacing, *(model.reach_radius for model in config.robot_models))
+    clearance = max(model.clearance for model in config.robot_models)
+    return extent + config.workspace_conflict_radius + clearance + 1e-6
 
 
 def _settings(config: Config) -> dict[str, float]:
@@ -62,6 +70,7 @@ def _settings(config: Config) -> dict[str, float]:
         "bilateral_handoff": config.require_bilateral_handoff,
         "spacing": config.cell_spacing,
         "conflict_radius": config.workspace_conflict_radius,
+        "sway": _sway(config),
         "role_offset": config.role_target_offset,
         "retreat_fraction": max(0.0, config.retreat_fraction),
         "motion_planning": config.motion_planning,
@@ -69,4 +78,22 @@ def _settings(config: Config) -> dict[str, float]:
         "exact_candidate_limit": config.parallelism_exact_candidate_limit,
         "exact_task_limit": config.parallelism_exact_product_limit,
         "exact_combination_limit": config.parallelism_exact_combination_limit,
+    }
+
+
+def _extensions(config: Config) -> dict[str, float]:
+    return {
+        "assignment": ASSIGNMENTS.index(config.robot_model_assignment),
+        "needs_skills": config.skill_mode != "disabled",
+        "learns_skills": config.skill_mode == "learning",
+        "skill_threshold": config.skill_threshold,
+        "initial_skill": config.skill_initial_level,
+        "learning_rate": config.skill_learning_rate,
+        "disturbed": config.is_disturbed,
+        "operation_failure_chance": config.operation_failure_prob,
+        "handoff_failure_chance": config.handoff_failure_prob,
+        "breakdown_chance": config.robot_failure_prob,
+        "repair_duration": config.repair_duration,
+        "stock_loss_chance": config.stockout_prob,
+        "duration_noise": config.duration_noise,
     }

@@ -4,13 +4,14 @@ from typing import Annotated
 
 from assembly_suite.jit import Arena, Array, Float32, Int16, Int32, Struct, Table, opener
 from assemblygrid.actions import DIRECTIONS
+from assemblygrid.description.recipe import SKILLS
 from assemblygrid.limits import MAX_RESOURCES, MAX_TEAM
 
 TEAMS_OF_A_ROBOT = 25  # itself, 8 pairs, 12 triples and 4 blocks
 
 # Rows of `Cell.tasks`: what a robot is seen to do. The kinds of operation follow these.
-LOGISTIC_TASKS = ("", "pick", "handoff_send", "handoff_receive", "deliver")
-FREE, PICKING, SENDING, RECEIVING, DELIVERING = range(len(LOGISTIC_TASKS))
+LOGISTIC_TASKS = ("", "pick", "handoff_send", "handoff_receive", "deliver", "down")
+FREE, PICKING, SENDING, RECEIVING, DELIVERING, DOWN = range(len(LOGISTIC_TASKS))
 NO_ROLE = 0  # row of `Cell.roles`
 NO_DEMAND = 0  # row of `Cell.demands`
 
@@ -19,6 +20,12 @@ FIFO, EDD, SPT, CRITICAL_RATIO, BOTTLENECK_FIRST, QUEUE_BALANCING = range(len(PI
 
 REWARDS = ("legacy-shaped-v1", "sparse-delivery-v1", "coalition_milestone_v1", "progress-v1")
 LEGACY_SHAPED, SPARSE_DELIVERY, COALITION_MILESTONE, PROGRESS = range(len(REWARDS))
+
+ASSIGNMENTS = ("homogeneous", "round_robin", "random")
+HOMOGENEOUS, ROUND_ROBIN, AT_RANDOM = range(len(ASSIGNMENTS))
+
+PICK_SKILL, HANDOFF_SKILL, DELIVER_SKILL = map(SKILLS.index, ("pick", "handoff", "deliver"))
+FOREIGN_SKILL = len(SKILLS)  # any that robots do not have
 
 
 class Point(Struct):
@@ -107,6 +114,7 @@ class Role(Struct):
     label: Label
     name_rank: Int32
     holds_input: bool
+    skill: Int16
 
 
 class Group(Struct):
@@ -114,6 +122,7 @@ class Group(Struct):
 
     members: int  # operation bits
     shortest: int
+    exclusive: bool
 
 
 class Operation(Struct):
@@ -190,6 +199,7 @@ class Cell(Arena):
 
     spacing: float
     conflict_radius: float
+    sway: float  # no activity interferes farther than this from all its members' bases
     role_offset: float
     retreat_fraction: float
     motion_planning: bool
@@ -198,6 +208,21 @@ class Cell(Arena):
     exact_candidate_limit: int
     exact_task_limit: int
     exact_combination_limit: int
+
+    assignment: int
+    needs_skills: bool
+    learns_skills: bool
+    skill_threshold: float
+    initial_skill: float
+    learning_rate: float
+
+    disturbed: bool  # by any of the following
+    operation_failure_chance: float  # of picks and deliveries too
+    handoff_failure_chance: float
+    breakdown_chance: float
+    repair_duration: int
+    stock_loss_chance: float
+    duration_noise: float
 
     operation_names: int
     token_names: int
@@ -209,6 +234,7 @@ class Cell(Arena):
     recipe_draws: Array[int]  # the recipe of each entry of `recipe_ids`
     recipes: Array[Recipe]
     operations: Array[Operation]
+    draw_order: Array[int]  # rows of `operations`: each recipe's, as their noise is drawn
     groups: Array[Group]
     tokens: Array[Token]
     raw_tokens: Array[int]
@@ -216,6 +242,7 @@ class Cell(Arena):
     has_tools: Table[bool]  # [role, model]
     tasks: Array[Label]
     bins: Array[Bin]
+    bins_by_shelf: Array[int]  # rows of `bins`
     demands: Array[Demand]
     capacities: Array[int]  # of each resource
 

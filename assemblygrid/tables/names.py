@@ -29,7 +29,7 @@ class Names:
         recipes = blueprint.recipes
         steps = [step for recipe in recipes for step in recipe.operations]
         tokens = [(recipe.id, token) for recipe in recipes for token in recipe.tokens]
-        roles = {role for step in steps for role in (*step.role_inputs, *step.other_roles)}
+        roles = {role for step in steps for role in step.all_roles}
         rows, columns = range(blueprint.config.M), range(blueprint.config.N)
         return cls(
             agents=[f"r{row}_c{column}" for row in rows for column in columns],

@@ -6,12 +6,22 @@ from typing import Any
 from assemblygrid.actions import NONE
 from assemblygrid.description import structure
 from assemblygrid.description.blueprint import Blueprint
-from assemblygrid.description.recipe import Operation, Recipe
+from assemblygrid.description.recipe import SKILLS, Operation, Recipe
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.tables.cell import LOGISTIC_TASKS
+from assemblygrid.tables.cell import DOWN, FOREIGN_SKILL, FREE, LOGISTIC_TASKS
 from assemblygrid.tables.names import Names, label, paper_class, suffix, text_ranks
 
-_POOLS = ("recipes", "operations", "groups", "tokens", "raw_tokens", "roles", "has_tools", "bins")
+_POOLS = (
+    "recipes",
+    "operations",
+    "draw_order",
+    "groups",
+    "tokens",
+    "raw_tokens",
+    "roles",
+    "has_tools",
+    "bins",
+)
 
 
 def process_tables(blueprint: Blueprint, names: Names) -> dict[str, Any]:
@@ -19,14 +29,25 @@ def process_tables(blueprint: Blueprint, names: Names) -> dict[str, Any]:
     for recipe in blueprint.recipes:
         builder.add_recipe(recipe)
     capacities = blueprint.config.resource_capacities
+    shelves = [stock["shelf"] for stock in builder.rows["bins"]]
     return builder.rows | {
+        "bins_by_shelf": sorted(range(len(shelves)), key=shelves.__getitem__),
         "recipe_draws": [names.recipes.index(name) for name in blueprint.config.recipe_ids],
-        "tasks": [label(task, row - 1, names.tasks[1:]) for row, task in enumerate(names.tasks)],
+        "tasks": _task_labels(names.tasks),
         "demands": [{"count": len(used), "resources": list(used)} for used in builder.demands],
         "capacities": [max(1, int(capacities.get(name, 1))) for name in builder.resources],
         "operation_names": len(names.operation_names),
         "token_names": len(names.token_names),
     }
+
+
+def _task_labels(tasks: list[str]) -> list[dict[str, float]]:
+    """A robot that is down shows the empty label, as a free one does."""
+    shown = [row for row in range(len(tasks)) if row not in (FREE, DOWN)]
+    return [
+        label(task, shown.index(row), shown) if row in shown else label("", NONE, shown)
+        for row, task in enumerate(tasks)
+    ]
 
 
 def _bits(members: Iterable[str], ordered: list[str]) -> int:
@@ -71,6 +92,8 @@ class _Builder:
         first_token = self._append("tokens", self._tokens(recipe))
         first_group = len(self.rows["groups"])
         first_operation = self._append("operations", self._operations(recipe, first_token))
+        ids, drawn = sorted(recipe.precedence), structure.draw_order(recipe)
+        self._append("draw_order", [first_operation + ids.index(name) for name in drawn])
         raw = [first_token + recipe.tokens.index(token) for token in recipe.raw_tokens]
         shortest = config.pick_duration + structure.critical_path(recipe) + config.deliver_duration
         row = {
@@ -136,8 +159,12 @@ class _Builder:
         durations = {other.id: other.duration for other in recipe.operations}
         ids = sorted(durations)
         groups = [
-            {"members": _bits(group, ids), "shortest": min(durations[name] for name in group)}
-            for group in step.predecessor_any
+            {
+                "members": _bits(group, ids),
+                "shortest": min(durations[name] for name in group),
+                "exclusive": group in step.predecessor_any,
+            }
+            for group in step.groups
         ]
         return {
             "predecessors": _bits(step.predecessors, ids),
@@ -171,10 +198,11 @@ class _Builder:
     def _role(self, step: Operation, name: str) -> int:
         tools = set(step.role_tools.get(name, ()))
         self._append("has_tools", [[tools <= set(arm.tools) for arm in self.config.robot_models]])
-        rank = self.names.role_names.index(name)
+        rank, skill = self.names.role_names.index(name), step.skill_of(name)
         role = {
             "label": label(name, rank, self.names.role_names),
             "name_rank": rank,
             "holds_input": name in step.role_inputs,
+            "skill": SKILLS.index(skill) if skill in SKILLS else FOREIGN_SKILL,
         }
         return self._append("roles", [role])

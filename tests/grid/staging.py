@@ -35,13 +35,14 @@ class Stage:
             offer_product(self.cell, self.world)
         list_options(self.cell, self.world)
 
-    def give(self, robot, token, product=0):
+    def give(self, robot, token, product=0, relist=True):
         """As if the robot had picked the raw token, without moving its arm."""
         row = self.view.names.tokens.index((self.view.names.recipes[0], token))
         name_item(self.world.robots[robot].item, self.world, product, row)
         self.world.products[product].claimed |= self.cell.tokens[row].bit
         self.world.products[product].picked |= self.cell.tokens[row].bit
-        list_options(self.cell, self.world)
+        if relist:
+            list_options(self.cell, self.world)
         return self
 
     def options(self, robot):

@@ -134,13 +134,53 @@ def cells(draw):
     }
 
 
+def chances(*values):
+    return st.sampled_from([*values, 0.0])
+
+
+@st.composite
+def extended_cells(draw):
+    """`cells` with mixed robots, skills, inclusive OR and disturbances."""
+    keywords = draw(cells())
+    usual = keywords["config"]["robot_models"][0]
+    other = {"reach_radius": 0.8, "speed": 0.6, "clearance": 0.2, "payload": 0.8, "tools": ["saw"]}
+    changed = draw(st.sets(st.sampled_from(list(other))))
+    keywords["config"] |= {
+        "robot_models": [usual, usual | {key: other[key] for key in changed}],
+        "robot_model_assignment": draw(st.sampled_from(["random", "round_robin"])),
+        "skill_mode": draw(st.sampled_from(["disabled", "learning", "required"])),
+        "skill_threshold": draw(st.sampled_from([0.5, 0.0, 0.7])),
+        "skill_learning_rate": draw(st.sampled_from([0.2, 1.5])),
+        "operation_failure_prob": draw(chances(0.2)),
+        "handoff_failure_prob": draw(chances(0.3)),
+        "robot_failure_prob": draw(chances(0.03, 0.3)),
+        "repair_duration": draw(st.sampled_from([4, 1, 0])),
+        "stockout_prob": draw(chances(0.1)),
+        "duration_noise": draw(chances(0.4, 2.0)),
+        "execution_seed": draw(st.integers(0, 2**40)),
+        "allow_inclusive_or_extension": True,
+    }
+    for recipe in keywords["recipes"]:
+        inclusive = draw(st.booleans())
+        recipe["operations"] = draw(st.permutations(recipe["operations"]))
+        takes_inputs = {step["id"] for step in recipe["operations"] if step["inputs"]}
+        for step in recipe["operations"]:
+            if step["kind"] == "weld":
+                step["role_skills"] = dict.fromkeys(ROLES, "assemble")
+            # Routes that compete for an input still cannot both make their token.
+            if inclusive and all(takes_inputs.issuperset(g) for g in step["predecessor_any"]):
+                step["predecessor_any_inclusive"] = step.pop("predecessor_any")
+    return keywords
+
+
+any_cells = cells() | extended_cells()
 seeds = st.integers(0, 2**32)
 
 
 def make_custom(**keywords):
     with warnings.catch_warnings():
         # Generated settings and recipes are drawn apart, so they may name what the other lacks.
-        warnings.filterwarnings("ignore", "(resource_capacities|role_tools) ")
+        warnings.filterwarnings("ignore", "(resource_capacities|role_tools|role_skills|No robot) ")
         return gym.make("AssemblyGrid-Custom-v1", **keywords).unwrapped
 
 

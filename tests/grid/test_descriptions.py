@@ -60,7 +60,7 @@ LOOP = [operation("a", "A", "P", predecessors=["b"]), operation("b", "P", predec
         ),
         (
             recipe(operation("a", "A", "P"), END | {"predecessor_any_inclusive": [["a"]]}),
-            "not supported",
+            "Set allow_inclusive_or_extension to true",
         ),
         (7, "expected keys with values"),
     ],
@@ -93,9 +93,10 @@ def test_a_bad_recipe_is_refused(document, message):
             "cell_spacing is 2.0, but abstract-v1 has 1.0",
         ),
         (profile_config("ur10-demo-v1") | {"official_result": True}, "official_result needs"),
-        ({"robot_failure_prob": 0.1}, "robot_failure_prob: this extension is not supported"),
-        ({"skill_mode": "learning"}, "skill_mode: this extension is not supported"),
-        ({"robot_models": [{}, {}]}, "mixed robots are not supported"),
+        ({"robot_failure_prob": 1.1}, "robot_failure_prob: Input should be less than or equal"),
+        ({"duration_noise": -0.1}, "duration_noise: Input should be greater than or equal to 0"),
+        ({"skill_mode": "learn"}, "skill_mode: Input should be 'disabled', 'required' or"),
+        ({"robot_model_assignment": "mixed"}, "'homogeneous', 'round_robin' or 'random'"),
         ("absent.yaml", "absent.yaml: cannot be read"),
     ],
 )
@@ -172,6 +173,8 @@ def test_numpy_numbers_are_numbers():
         {"robot_models": [{"reach_radius": 1e-300}]},
         {"cell_spacing": 1e-300, "role_target_offset": 0},
         {"cell_spacing": 10**4, "robot_models": [{"reach_radius": 10**4}]},
+        {"duration_noise": 10**4, "pick_duration": 10**9},
+        {"robot_failure_prob": 1, "repair_duration": 10**9, "stockout_prob": 1},
         {"formation_timeout": 10**9, "commitment_horizon": 10**9},
     ],
 )

@@ -5,6 +5,7 @@ import assemblygrid
 from assembly_suite import InputError
 from assemblygrid import InvariantChecker, InvariantError
 from assemblygrid.actions import FIRST_VOTE
+from assemblygrid.tables.cell import DOWN
 from tests.grid.staging import Stage
 
 
@@ -35,6 +36,7 @@ CORRUPTIONS = {
     "accounting": lambda stage: setattr(stage.world.totals, "released", 3),
     "masks": lambda stage: setattr(stage.world.robots[0], "legal", 0b11),
     "votes": lambda stage: setattr(stage.world.robots[3], "vote", 12345),
+    "repairs": lambda stage: setattr(stage.world.robots[3], "task", DOWN),
 }
 
 

@@ -12,7 +12,7 @@ from tests.grid.naive import features, scores
 from tests.grid.naive.cell import Cell
 from tests.grid.naive.options import Options, TooManyOptionsError
 from tests.grid.naive.tick import Tick
-from tests.grid.strategies import cells, make_custom, mixed_player, seeds
+from tests.grid.strategies import cells, extended_cells, make_custom, mixed_player, seeds
 
 REWARDS = ["legacy-shaped-v1", "sparse-delivery-v1", "coalition_milestone_v1"]
 FEATURE_STRIDE = 4  # the twin spends most of its time on observations
@@ -79,6 +79,8 @@ def play_side_by_side(keywords, seed=0, reward=REWARDS[0], episodes=1):
     cell = Cell(config, keywords["recipes"], keywords.get("pick_order", "fifo"))
     choose = mixed_player(env, seed)
     try:
+        cell.reset()  # construction draws an episode, and noise for its candidates
+        Options(cell)
         for _ in range(episodes):
             play_episode(env, cell, choose, reward)
     except TooManyOptionsError:
@@ -89,6 +91,12 @@ def play_side_by_side(keywords, seed=0, reward=REWARDS[0], episodes=1):
 @settings(max_examples=100)
 @given(cells(), seeds, st.sampled_from(REWARDS), st.sampled_from([1, 1, 2]))
 def test_generated_cells_play_alike(keywords, seed, reward, episodes):
+    play_side_by_side(keywords, seed, reward, episodes)
+
+
+@settings(max_examples=25)
+@given(extended_cells(), seeds, st.sampled_from(REWARDS), st.sampled_from([1, 2]))
+def test_extended_cells_play_alike(keywords, seed, reward, episodes):
     play_side_by_side(keywords, seed, reward, episodes)
 
 

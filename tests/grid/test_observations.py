@@ -15,6 +15,7 @@ from assemblygrid.actions import (
     FIRST_VOTE,
     ROW_STEP,
 )
+from assemblygrid.tables.cell import DOWN, FREE
 from assemblygrid.tables.names import text_hash
 from tests.grid.staging import Stage
 from tests.grid.strategies import make_custom, mixed_player
@@ -44,7 +45,8 @@ def assert_same_facts(compact, paper, names):
             same(ours["hand"][key], theirs["hand"][key])
     ours, theirs = compact["neighbours"], paper["neighbours"]
     same(ours["present"], theirs["present"])
-    same(hashed(ours["task"], names.tasks[1:]), theirs["task"])
+    shown_tasks = [task for row, task in enumerate(names.tasks) if row not in (FREE, DOWN)]
+    same(hashed(ours["task"], shown_tasks), theirs["task"])
     same(hashed(ours["role"], names.role_names), theirs["role"])
     both_hold = ours["hand"]["holding"] * compact["hand"]["holding"][:, None]
     same(

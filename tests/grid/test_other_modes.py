@@ -20,9 +20,8 @@ def test_no_kernel_leaves_its_arrays():
             "any_loop",
         ]
     )
-    files = [
-        f"tests/grid/test_{name}.py" for name in ("properties", "rules", "descriptions", "packing")
-    ]
+    names = ("properties", "rules", "descriptions", "packing", "limits")
+    files = [f"tests/grid/test_{name}.py" for name in names]
     result = run_python("-m", "pytest", "-q", *files, "-k", chosen, cwd=ROOT, NUMBA_BOUNDSCHECK=1)
     assert " passed" in result.stdout
 

@@ -12,7 +12,7 @@ from assemblygrid import Packed, Packer
 from assemblygrid.actions import DELIVER, FIRST_PICK, FIRST_RECEIVE, FIRST_SEND, FIRST_VOTE
 from assemblygrid.batch.readout import Readout
 from tests.grid.staging import Stage
-from tests.grid.strategies import cells, make_custom, seeds
+from tests.grid.strategies import any_cells, cells, make_custom, seeds
 from tests.grid.test_properties import disturb_the_unseen, states
 
 EAST, WEST = 2, 6
@@ -25,7 +25,7 @@ def as_masks(packed):
     return masks
 
 
-@given(cells(), seeds)
+@given(any_cells, seeds)
 @settings(max_examples=15)
 def test_options_are_the_legal_actions_and_pruned_ones_do_nothing(keywords, seed):
     env, rng = make_custom(**keywords), np.random.default_rng(seed)
@@ -95,7 +95,7 @@ def test_progress_pays_each_stage_once():
     assert [earned(stage, move) for move in moves] == [0.5, 0, 0, 1, 0.5, -0.5, 0.5, 1]
 
 
-@given(cells(), seeds)
+@given(any_cells, seeds)
 @settings(max_examples=25)
 def test_progress_sums_to_nothing_over_any_loop(keywords, seed):
     """Whenever items are back where they were, with no work done, so is the sum of rewards."""

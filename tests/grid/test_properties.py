@@ -19,7 +19,7 @@ from assemblygrid.rules.products import productive_weight
 from assemblygrid.state import OPERATION, SOUND
 from assemblygrid.tables.cell import FREE, PICKING
 from tests.grid.staging import Stage, operation, recipe
-from tests.grid.strategies import cells, make_custom, mixed_player, seeds
+from tests.grid.strategies import any_cells, cells, extended_cells, make_custom, mixed_player, seeds
 
 
 def states(env, seed, ticks=100):
@@ -37,9 +37,7 @@ def states(env, seed, ticks=100):
         assert any(full)
 
 
-@given(cells(), seeds, st.sampled_from(["paper", "compact"]))
-def test_invariants_hold_and_observations_stay_in_their_spaces(keywords, seed, observation):
-    env = make_custom(**keywords, observation=observation)
+def assert_sound_throughout(env, seed):
     checker = InvariantChecker(env)
     for observations in states(env, seed):
         checker.check()
@@ -47,7 +45,18 @@ def test_invariants_hold_and_observations_stay_in_their_spaces(keywords, seed, o
         assert env.state() in env.state_space
 
 
-@given(cells(), seeds)
+@given(cells(), seeds, st.sampled_from(["paper", "compact"]))
+def test_invariants_hold_and_observations_stay_in_their_spaces(keywords, seed, observation):
+    assert_sound_throughout(make_custom(**keywords, observation=observation), seed)
+
+
+@given(extended_cells(), seeds, st.sampled_from(["paper", "compact"]))
+@settings(max_examples=20)
+def test_invariants_hold_under_extensions(keywords, seed, observation):
+    assert_sound_throughout(make_custom(**keywords, observation=observation), seed)
+
+
+@given(any_cells, seeds)
 @settings(max_examples=15)
 def test_the_mask_says_exactly_which_actions_count_as_invalid(keywords, seed):
     env, rng = make_custom(**keywords), np.random.default_rng(seed)
@@ -202,16 +211,11 @@ TOKENS = st.sampled_from(["A", "B", "X"])
 WILD_STEPS = st.tuples(st.lists(TOKENS, max_size=5), TOKENS | st.just("FINAL"), st.integers(1, 3))
 
 
-@given(cells(), st.lists(WILD_STEPS, max_size=4), seeds)
+@given(any_cells, st.lists(WILD_STEPS, max_size=4), seeds)
 def test_tokens_with_many_producers_and_consumers_are_safe(keywords, wild, seed):
     steps = [
         operation(f"s{k}", inputs, output, kappa) for k, (inputs, output, kappa) in enumerate(wild)
     ]
     tangle = recipe(operation("x", "B", "X"), operation("end", "A"), *steps, raw="AB")
     config = keywords["config"] | {"recipe_ids": ["trial"], "topology": "moore"}
-    env = make_custom(config=config, recipes=tangle, observation="compact")
-    checker = InvariantChecker(env)
-    for observations in states(env, seed):
-        checker.check()
-        assert observations in env.observation_space
-        assert env.state() in env.state_space
+    assert_sound_throughout(make_custom(config=config, recipes=tangle, observation="compact"), seed)

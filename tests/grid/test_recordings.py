@@ -14,6 +14,7 @@ from assemblygrid.description.identity import instance_identity
 from assemblygrid.description.recipe import Recipe
 from assemblygrid.rules.options import option
 from assemblygrid.state import OPERATION
+from assemblygrid.tables.cell import DOWN
 from baselines import Controller
 from tests.grid.strategies import make_custom
 from tests.recordings import GRID_RECORDINGS, needs_recordings
@@ -21,7 +22,6 @@ from tests.recordings import GRID_RECORDINGS, needs_recordings
 pytestmark = needs_recordings
 
 TRACES = sorted((GRID_RECORDINGS / "traces").glob("*.jsonl.gz"))
-TRACES = [path for path in TRACES if not path.name.startswith("ext_")]
 CONCURRENCY = ("K_realized", "K_feasible_star", "P_realized", "P_productive_star", "capacity_exact")
 
 
@@ -74,6 +74,9 @@ def assert_same_state(view, state):
     assert [[view.proposal_id(p), p.opened, view.voters(p)] for p in view.proposals()] == [
         [key, opened, voters] for key, opened, _, voters in state["open_proposals"]
     ]
+    assert {
+        str(k): view.world.arms[k].repaired_at for k, r in enumerate(robots) if r.task == DOWN
+    } == state["failed_until"]
     teams = [team for team in view.running() if team.kind == OPERATION]
     assert [[view.plan_id(a), a.end - a.duration, a.end] for a in teams] == state["teams"]
     for robot, (x, y, bearing, extension) in state["pose_changes"].items():
@@ -103,6 +106,9 @@ def test_trace(path):
     milestones.reset()
     milestones.batch.worlds[...] = env.batch.worlds
     observations, masks = (array[0] for array in env.batch.observe())
+
+    models = env.batch.blueprint.config.robot_models
+    assert [models[r.model].name for r in env.batch.world(0).robots] == header["robot_models"]
 
     for line in ticks:
         if line["t"]:

@@ -15,6 +15,7 @@ class Activity:
     segments: dict  # member: (tip, target); a handoff's sender comes first
     resources: set
     overhead: int  # approach and retreat
+    process_ticks: int
     duration: int
     reach_margin: float
     key: str = ""
@@ -23,6 +24,7 @@ class Activity:
     roles: dict = field(default_factory=dict)
     weight: float = 0.0
     end_tick: int | None = None
+    fails: bool = False
 
     @property
     def members(self):
@@ -44,9 +46,21 @@ def motion(cell, centre, targets, process_ticks):
         "centre": centre,
         "segments": segments,
         "overhead": approach + retreat,
+        "process_ticks": process_ticks,
         "duration": approach + max(1, process_ticks) + retreat,
         "reach_margin": min(layout.reach_margin(*each) for each in targets.items()),
     }
+
+
+def add_noise(cell, activity):
+    sigma = cell.config.duration_noise
+    if sigma > 0:
+        g = cell.execution.gauss(0, sigma)
+        if not cell.config.motion_planning and within_reach(cell, activity):
+            g = cell.execution.gauss(0, sigma)
+        ticks = max(1, round(activity.process_ticks * max(0.1, 1 + g)))
+        activity.duration = activity.overhead + ticks
+    return activity
 
 
 def plan_pick(cell, robot, product, token):
@@ -129,7 +143,8 @@ def share_a_single_unit(cell, one, other):
 
 
 def interfere(cell, one, other):
-    gamma = cell.config.workspace_conflict_radius + cell.layout.model.clearance
+    clearance = max(cell.layout.models[robot].clearance for robot in one.members + other.members)
+    gamma = cell.config.workspace_conflict_radius + clearance
     distances = [distance(one.centre, other.centre)] + [
         distance_between_segments(mine, theirs)
         for mine in one.segments.values()

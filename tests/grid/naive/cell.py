@@ -7,9 +7,11 @@ from types import SimpleNamespace
 from tests.grid.naive.layout import Layout
 from tests.grid.naive.recipes import Product, Recipe
 
+SKILLS = ["pick", "handoff", "align", "assemble", "inspect", "deliver"]
+
 
 class Cell:
-    """`config` spells out every setting. Like the reference, a new cell has drawn one episode."""
+    """`config` spells out every setting. Call `reset` to draw the episode of its construction."""
 
     def __init__(self, config, recipes, pick_order="fifo"):
         self.config = config = SimpleNamespace(**config)
@@ -17,11 +19,18 @@ class Cell:
         self.pick_order = pick_order
         by_id = {document["id"]: Recipe(document) for document in recipes}
         self.recipes = [by_id[name] for name in config.recipe_ids]
-        self.reset(config.seed if config.generation_seed is None else config.generation_seed)
+        self.stream, self.execution = (
+            random.Random(config.seed if seed is None else seed)
+            for seed in (config.generation_seed, config.execution_seed)
+        )
 
-    def reset(self, seed=None):
-        if seed is not None:
-            self.stream = random.Random(seed)
+    def reset(self):
+        self.layout.deal_models(self.stream)
+        self.down_until = {}
+        self.skills = {
+            robot: dict.fromkeys(SKILLS, self.config.skill_initial_level)
+            for robot in self.layout.robots
+        }
         self.t = 0
         self.products = []
         self.held = {}  # robot: item
@@ -42,7 +51,7 @@ class Cell:
         pairs = {(shelf, raw[shelf % len(raw)]) for shelf in range(shelves)}
         if len(raw) > shelves:
             pairs |= {(k % shelves, token) for k, token in enumerate(raw)}
-        return sorted(pairs)
+        return sorted(pairs, key=lambda pair: (pair[0], raw.index(pair[1])))
 
     def draw_access(self):
         for shelf in range(self.config.M):
@@ -87,7 +96,11 @@ class Cell:
         return next((activity for activity in self.running if robot in activity.members), None)
 
     def is_free(self, robot):
-        return self.activity_of(robot) is None
+        return self.activity_of(robot) is None and robot not in self.down_until
+
+    def is_skilled(self, robot, skill):
+        level = self.skills[robot].get(skill, 0)
+        return self.config.skill_mode == "disabled" or level >= self.config.skill_threshold
 
     def holder(self, product, token):
         return next((robot for robot, item in self.held.items() if item == (product, token)), None)

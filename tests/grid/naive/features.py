@@ -5,8 +5,6 @@ import math
 from tests.grid.naive.layout import toward
 from tests.grid.naive.options import OPERATION_SLOTS, PICK_SLOTS, shown_support
 
-FAILED = 0  # robots break down only in an extension
-
 
 def clip(value):
     return min(1, max(0, value))
@@ -53,7 +51,7 @@ def status(cell, robot):
     if robot in cell.held:
         product, token = cell.held[robot]
         hand = [0, *token_class(token), pid(product)]
-    return [*hand, not cell.is_free(robot), FAILED]
+    return [*hand, not cell.is_free(robot), robot in cell.down_until]
 
 
 def token_class(token):
@@ -133,12 +131,12 @@ def robot_block(cell, robot):
         hand = [1, product.id % 32 / 31, code(token)]
     bearing, extension = cell.layout.pose(robot, cell.tips[robot])
     joints = [bearing, extension, -0.35 * bearing, 0.25 * bearing, 0, 0]
-    model = cell.layout.model
+    model = cell.layout.models[robot]
     return [
         *place(cell, robot),
         *hand,
         not cell.is_free(robot),
-        FAILED,
+        robot in cell.down_until,
         *(clip((joint + math.pi) / (2 * math.pi)) for joint in joints),
         clip(model.reach_radius / 3),
         clip(model.payload / 25),

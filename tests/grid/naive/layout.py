@@ -32,10 +32,21 @@ def links(robots, topology):
 class Layout:
     def __init__(self, config):
         self.config = config
-        self.model = SimpleNamespace(**config.robot_models[0])
+        self.models = {}  # of each robot, dealt at every reset
         self.robots = list(product(range(config.M), range(config.N)))
         self.links = links(self.robots, config.topology)
         self.cliques = [clique for robot in self.robots for clique in self.cliques_led_by(robot)]
+
+    def deal_models(self, stream):
+        models = [SimpleNamespace(**model) for model in self.config.robot_models]
+        for number, robot in enumerate(self.robots):
+            match self.config.robot_model_assignment:
+                case "homogeneous":
+                    self.models[robot] = models[0]
+                case "round_robin":
+                    self.models[robot] = models[number % len(models)]
+                case "random":
+                    self.models[robot] = stream.choice(models)
 
     def cliques_led_by(self, robot):
         later = [other for other in self.robots if other > robot and (robot, other) in self.links]
@@ -56,10 +67,10 @@ class Layout:
         return centroid([self.base(robot) for robot in robots])
 
     def reaches(self, robot, point):
-        return distance(point, self.base(robot)) <= self.model.reach_radius + 1e-9
+        return distance(point, self.base(robot)) <= self.models[robot].reach_radius + 1e-9
 
     def reach_margin(self, robot, point):
-        return self.model.reach_radius - distance(point, self.base(robot))
+        return self.models[robot].reach_radius - distance(point, self.base(robot))
 
     def usable(self, robot, direction):
         pair = robot, toward(robot, direction)
@@ -82,12 +93,14 @@ class Layout:
         bx, by = self.base(robot)
         dx, dy = point[0] - bx, point[1] - by
         bearing = math.atan2(dy, dx) if abs(dx) + abs(dy) > 1e-12 else 0.0
-        return bearing, min(math.pi, math.hypot(dx, dy) / self.model.reach_radius * (math.pi / 2))
+        return bearing, min(
+            math.pi, math.hypot(dx, dy) / self.models[robot].reach_radius * (math.pi / 2)
+        )
 
     def travel(self, robot, tip, target):
         before, after = self.pose(robot, tip), self.pose(robot, target)
         turn = max(abs(new - old) for old, new in zip(before, after, strict=True))
         return max(
-            math.ceil(distance(target, tip) / max(1e-6, self.model.speed)),
-            math.ceil(turn / max(1e-6, self.model.joint_speed)),
+            math.ceil(distance(target, tip) / max(1e-6, self.models[robot].speed)),
+            math.ceil(turn / max(1e-6, self.models[robot].joint_speed)),
         )

@@ -1,6 +1,6 @@
 """What the robots may do in a state: pick options, candidates and masks."""
 
-from tests.grid.naive.activities import plan_operation, plan_pick, within_reach
+from tests.grid.naive.activities import add_noise, plan_operation, plan_pick, within_reach
 
 IDLE, DELIVER, PICK, SEND, RECEIVE, VOTE, ACTION_COUNT = 0, 1, 2, 34, 42, 50, 114
 PICK_SLOTS, OPERATION_SLOTS = 32, 64
@@ -16,7 +16,7 @@ class Options:
     def __init__(self, cell):
         self.logically_ready = logically_ready(cell)
         staffed = [
-            plan_operation(cell, product, operation, roles)
+            add_noise(cell, plan_operation(cell, product, operation, roles))
             for product, operation in self.logically_ready
             if operation.id not in product.closed
             for roles in teams(cell, product, operation)
@@ -34,6 +34,8 @@ class Options:
 
 def pick_options(cell, robot):
     if not cell.is_free(robot) or robot in cell.held or robot in cell.votes:
+        return []
+    if not cell.is_skilled(robot, "pick"):
         return []
     picks = [
         plan_pick(cell, robot, product, token)
@@ -78,7 +80,7 @@ def logically_ready(cell):
 def teams(cell, product, operation):
     """Every team that could do an operation, reach aside, as the role of each member."""
     holders = {cell.holder(product, token) for token in operation.inputs}
-    for team in cell.layout.cliques:
+    for team in cliques_in_order(cell, holders):
         if not (operation.kappa <= len(team) <= operation.kappa_max and holders.issubset(team)):
             continue
         if any(robot in cell.held for robot in set(team) - holders):
@@ -86,6 +88,19 @@ def teams(cell, product, operation):
         roles = assign_roles(cell, product, operation, team)
         if roles and all(map(cell.is_free, team)) and equipped(cell, product, operation, roles):
             yield roles
+
+
+def cliques_in_order(cell, holders):
+    cliques = sorted(cell.layout.cliques, key=lambda team: (len(team), sorted({*team} - holders)))
+    if holders:
+        return cliques
+    return dict.fromkeys(
+        team
+        for row, column in cell.layout.robots
+        if cell.is_free((row, column)) and (row, column) not in cell.held
+        for team in cliques
+        if all(abs(i - row) <= 1 and abs(j - column) <= 1 for i, j in team)
+    )
 
 
 def assign_roles(cell, product, operation, team):
@@ -98,14 +113,19 @@ def assign_roles(cell, product, operation, team):
 
 
 def equipped(cell, product, operation, roles):
-    tools = {tool for role in roles.values() for tool in operation.role_tools.get(role, ())}
-    bearers = len(operation.role_inputs)
-    load = product.mass / bearers if bearers else 0
-    return tools.issubset(cell.layout.model.tools) and can_bear(cell, load)
+    return all(
+        set(operation.role_tools.get(role, ())).issubset(cell.layout.models[robot].tools)
+        and cell.is_skilled(robot, operation.skill(role))
+        and (
+            role not in operation.role_inputs
+            or can_bear(cell, robot, product.mass / len(operation.role_inputs))
+        )
+        for robot, role in roles.items()
+    )
 
 
-def can_bear(cell, mass):
-    return mass <= cell.layout.model.payload + 1e-9
+def can_bear(cell, robot, mass):
+    return mass <= cell.layout.models[robot].payload + 1e-9
 
 
 def shown_support(cell, candidate):

@@ -14,9 +14,11 @@ class Operation:
     kappa_max: int | None = None
     predecessors: list = ()
     predecessor_any: list = ()
+    predecessor_any_inclusive: list = ()
     roles: list = ()
     role_inputs: dict = field(default_factory=dict)
     role_tools: dict = field(default_factory=dict)
+    role_skills: dict = field(default_factory=dict)
     resources: list = ()
     productive_weight: float = 1.0
 
@@ -27,7 +29,11 @@ class Operation:
     @property
     def needs(self):
         """Groups of which one member must be complete. An AND predecessor is a group of one."""
-        return [[name] for name in self.predecessors] + list(self.predecessor_any)
+        plain = [[name] for name in self.predecessors]
+        return [*plain, *self.predecessor_any, *self.predecessor_any_inclusive]
+
+    def skill(self, role):
+        return self.role_skills.get(role, self.kind)
 
 
 class Recipe:
@@ -40,6 +46,14 @@ class Recipe:
         self.xor_groups = [
             group for operation in self.operations.values() for group in operation.predecessor_any
         ]
+
+    def in_passes(self):
+        taken = []
+        for operation in list(self.operations.values()) * len(self.operations):
+            ids = {each.id for each in taken}
+            if operation not in taken and all(ids.intersection(g) for g in operation.needs):
+                taken.append(operation)
+        return taken
 
     def rivals(self, name):
         return {member for group in self.xor_groups if name in group for member in group} - {name}
@@ -90,7 +104,7 @@ class Product:
         return max(0, self.delivery_tick - self.due_tick)
 
     def incomplete(self):
-        return [each for each in self.recipe.operations.values() if each.id not in self.complete]
+        return [each for each in self.recipe.in_passes() if each.id not in self.complete]
 
     def remaining_work(self):
         groups, operations = self.recipe.xor_groups, self.recipe.operations

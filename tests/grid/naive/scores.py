@@ -100,10 +100,21 @@ def metrics(cell, options):
         ),
         **aliases("geometry_rejection_count", "reject_motion_infeasible", value=rejections),
         **aliases("invalid_action_attempts", "reject_locally_invalid", value=invalid),
-        **aliases("role_switches", "team_abort_rate", "reject_execution_failure", value=0),
-        **aliases("operation_failures", "handoff_failures", "robot_failures", value=0),
+        **failures(cell),
+        "role_switches": 0,
         "deadlock_ticks": total(cell, "deadlock"),
         "productive_weight_profile": "critical-urgency-value/v1",
+    }
+
+
+def failures(cell):
+    failed = Counter(activity.kind for activity in gather(cell, "failed"))
+    return {
+        "operation_failures": failed["pick"] + failed["operation"] + failed["delivery"],
+        "handoff_failures": failed["handoff"],
+        "reject_execution_failure": failed["operation"],
+        "team_abort_rate": per(failed["operation"], len(gather(cell, "latencies"))),
+        "robot_failures": total(cell, "breakdowns"),
     }
 
 

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from tests.grid.naive.activities import block, clash, plan_delivery, plan_handoff
+from tests.grid.naive.activities import add_noise, block, clash, plan_delivery, plan_handoff
 from tests.grid.naive.capacity import Capacity, measure_capacity
+from tests.grid.naive.endings import break_robots, end, lose_stock
 from tests.grid.naive.layout import opposite, toward
 from tests.grid.naive.options import (
     ACTION_COUNT,
@@ -28,6 +29,8 @@ class Record:
     blocks: list = field(default_factory=list)  # the class of each counted one
     started: list = field(default_factory=list)
     completed: list = field(default_factory=list)
+    failed: list = field(default_factory=list)
+    breakdowns: int = 0
     latencies: list = field(default_factory=list)  # one for each operation started
     formation_failures: int = 0
     churn: int = 0
@@ -83,6 +86,10 @@ class Tick:
 
     def start(self, activity):
         activity.end_tick = self.cell.t + activity.duration
+        config = self.cell.config
+        passing = activity.kind == "handoff"
+        chance = config.handoff_failure_prob if passing else config.operation_failure_prob
+        activity.fails = self.cell.execution.random() < chance
         self.cell.running.append(activity)
         self.record.started.append(activity)
 
@@ -93,7 +100,7 @@ class Tick:
             source = product.source_shelf[token], token
             if token in product.claimed or self.cell.stock[source] == 0:
                 continue
-            if not self.counted_block(pick):
+            if not self.counted_block(add_noise(self.cell, pick)):
                 self.start(pick)
                 self.cell.stock[source] -= 1
                 product.claimed.add(token)
@@ -102,8 +109,12 @@ class Tick:
         for sender, direction in self.choosing(SEND, RECEIVE):
             receiver = toward(sender, direction)
             handoff = plan_handoff(self.cell, sender, receiver)
-            agreed = self.accepts(receiver, direction) and can_bear(self.cell, handoff.product.mass)
-            if agreed and not self.counted_block(handoff):
+            agreed = self.accepts(receiver, direction) and all(
+                can_bear(self.cell, robot, handoff.product.mass)
+                and self.cell.is_skilled(robot, "handoff")
+                for robot in handoff.members
+            )
+            if agreed and not self.counted_block(add_noise(self.cell, handoff)):
                 self.start(handoff)
 
     def accepts(self, receiver, direction):
@@ -157,21 +168,23 @@ class Tick:
     def deliver(self):
         for robot, _ in self.choosing(DELIVER, PICK):
             delivery = plan_delivery(self.cell, robot)
-            if not self.counted_block(delivery):
+            if not self.counted_block(add_noise(self.cell, delivery)):
                 self.start(delivery)
 
     def sample(self):
         self.record.operations = self.cell.operations()
-        self.record.busy_robots = sum(len(activity.members) for activity in self.cell.running)
+        self.record.busy_robots = sum(not self.cell.is_free(r) for r in self.cell.layout.robots)
 
     def advance(self):
         cell, config, record = self.cell, self.cell.config, self.record
         cell.t += 1
-        record.completed = [activity for activity in cell.running if activity.end_tick == cell.t]
-        for activity in record.completed:
-            complete(cell, activity)
+        for activity in [each for each in cell.running if each.end_tick == cell.t]:
+            (record.failed if activity.fails else record.completed).append(activity)
+            end(cell, activity)
         if divides(config.shelf_replenish_interval, cell.t):
             cell.stock = {source: min(config.shelf_cap, n + 1) for source, n in cell.stock.items()}
+        lose_stock(cell)
+        record.breakdowns = break_robots(cell)
         if divides(config.spawn_interval, cell.t):
             cell.attempt_release()
         timeout = config.formation_timeout
@@ -182,31 +195,3 @@ class Tick:
 
 def divides(interval, t):
     return interval > 0 and t % interval == 0
-
-
-def complete(cell, activity):
-    cell.running.remove(activity)
-    for robot, (_, target) in activity.segments.items():
-        cell.tips[robot] = target
-    match activity.kind, activity.members:
-        case "pick", [robot]:
-            cell.held[robot] = activity.product, activity.token
-            activity.product.picked.add(activity.token)
-        case "handoff", [sender, receiver]:
-            cell.held[receiver] = cell.held.pop(sender)
-        case "delivery", [robot]:
-            del cell.held[robot]
-            activity.product.delivery_tick = cell.t
-        case "operation", _:
-            complete_operation(cell, activity)
-
-
-def complete_operation(cell, activity):
-    product, operation, team = activity.product, activity.operation, activity.members
-    product.running.remove(operation.id)
-    product.complete.add(operation.id)
-    for robot in team:
-        cell.held.pop(robot, None)
-    heirs = [robot for robot in team if activity.roles[robot] in operation.role_inputs] or team
-    heir = min(heirs, key=lambda robot: (-robot[1], robot[0]))
-    cell.held[heir] = product, operation.output
