@@ -25,8 +25,8 @@ def base_rule(atlas: Atlas, view: LocalView, avoid_crowds: bool) -> int:
     if view.choice_count:
         return FIRST_VOTE
     if view.own.token == NONE:
-        return FIRST_PICK if _may(view, FIRST_PICK) else _receive(atlas, view)
-    return DELIVER if _may(view, DELIVER) else _send(atlas, view, avoid_crowds)
+        return FIRST_PICK if may(view, FIRST_PICK) else _receive(atlas, view)
+    return DELIVER if may(view, DELIVER) else _send(atlas, view, avoid_crowds)
 
 
 @kernel
@@ -76,7 +76,7 @@ def _review_vote(view: LocalView) -> int:
 
 
 @kernel
-def _may(view: LocalView, action: int) -> bool:
+def may(view: LocalView, action: int) -> bool:
     return bool(view.legal >> action & 1)
 
 
@@ -91,7 +91,7 @@ def _receive(atlas: Atlas, view: LocalView) -> int:
     action, fewest = IDLE, 0
     for direction in range(DIRECTIONS):
         seen = view.neighbours[direction]
-        if seen.token == NONE or seen.busy or not _may(view, FIRST_RECEIVE + direction):
+        if seen.token == NONE or seen.busy or not may(view, FIRST_RECEIVE + direction):
             continue
         holder = _towards(view, direction)
         goal = goal_of(atlas, seen, holder)
@@ -120,7 +120,7 @@ def _send(atlas: Atlas, view: LocalView, avoid_crowds: bool) -> int:
     action, best = IDLE, (0, 0, 0, 0)
     for direction in range(DIRECTIONS):
         seen, receiver = view.neighbours[direction], _towards(view, direction)
-        if seen.token != NONE or seen.busy or not _may(view, FIRST_SEND + direction):
+        if seen.token != NONE or seen.busy or not may(view, FIRST_SEND + direction):
             continue
         left = hops(atlas, receiver, goal)
         crowding = _crowding(atlas, view, receiver) if avoid_crowds else 0

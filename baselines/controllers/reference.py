@@ -16,6 +16,10 @@ from assemblygrid.observation.local import blank_view
 from assemblygrid.tables.cell import PICK_ORDERS
 from baselines.controllers import loops
 from baselines.controllers.atlas import build_atlas
+from baselines.controllers.lanes import build_lanes
+from baselines.controllers.local_plus import act_in_lanes
+
+LOCAL_PLUS = -1  # none of the rules of `loops`, so that those compile without it
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,7 @@ REFERENCES = {
     "parallel_aware": Reference(loops.PARALLEL_AWARE),
     "geometry_aware": Reference(loops.GEOMETRY_AWARE, "local_geometry"),
     "centralized": Reference(loops.PARALLEL_AWARE, "global", directs_teams=True),
+    "local_plus": Reference(LOCAL_PLUS, "local_geometry"),
     # These act on one view as greedy does, but their pick slots are sorted by facts beyond it.
     **{order: Reference(loops.GREEDY, "global", pick_order=order) for order in PICK_ORDERS[1:]},
 }
@@ -47,7 +52,7 @@ class BatchController:
 
     def __init__(self, reference: Reference, batch: Batch, seeds: Sequence[Sequence[int]]) -> None:
         self._reference, self._batch = reference, batch
-        self._atlas = build_atlas(batch)
+        self._tables = (build_lanes if reference.rule == LOCAL_PLUS else build_atlas)(batch)
         self._scratch = blank_view()
         self._generators = [np.random.default_rng(seed) for seed in seeds]
 
@@ -56,9 +61,11 @@ class BatchController:
         if reference.rule is None:
             return np.array(list(map(sample_legal, batch.masks(), self._generators)))
         cells, worlds, actions = batch.cell_memory, batch.world_memory, np.empty_like(batch.actions)
-        loops.act_locally(
-            cells, worlds, memory_of(self._atlas), self._scratch, reference.rule, actions
-        )
+        tables = memory_of(self._tables)
+        if reference.rule == LOCAL_PLUS:
+            act_in_lanes(cells, worlds, tables, self._scratch, actions)
+        else:
+            loops.act_locally(cells, worlds, tables, self._scratch, reference.rule, actions)
         if reference.directs_teams:
             loops.direct_teams(cells, worlds, self._scratch, actions)
         return actions
