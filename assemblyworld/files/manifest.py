@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from assembly_suite.errors import InputError
+from assembly_suite.reading import MAX_FILE_BYTES
 from assembly_suite.validation import Description, Name, Real
 from assemblyworld.files.access import require_inside
 from assemblyworld.limits import MAX_PAGES, MAX_PARTS
@@ -58,5 +59,5 @@ class ObjectFile(Description):
     up: Literal["X", "Y", "Z", "unknown"] = "Z"
     name: Name | None = None
     steps: Annotated[tuple[tuple[Id, ...], ...], Field(max_length=MAX_PAGES)] = ()
-    instruction: str | None = None
+    instruction: Annotated[str, Field(max_length=MAX_FILE_BYTES)] | None = None
     pages: Annotated[tuple[Inside, ...], Field(max_length=MAX_PAGES)] = ()

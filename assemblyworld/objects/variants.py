@@ -23,11 +23,11 @@ _UNLIKE = 0.02  # the difference in spread, over the divisor, at which two parts
 _OUTWARDS = 1.02  # growth of the ground after each try at placing a distractor
 
 
-def vary(task: Task, variant: str, seed: int = 0, donor: Task | None = None) -> Task:
-    """Scatter the parts afresh, take one away, or add one of `donor`'s.
+def vary(task: Task, variant: str, seed: int = 0) -> Task:
+    """Scatter the parts afresh, take one away, or add one of another task, the donor.
 
-    Targets, scale, stored references and instruction stay the same. The default donor is another
-    object of the same source if the task is ours, and otherwise a generated one.
+    Targets, scale, stored references and instruction stay the same. The donor is another object of
+    the same source if the task is ours, and otherwise a generated one.
     """
     variant, seed = require_choice("variant", variant, VARIANTS), require_integer("seed", seed, 0)
     rng, label = stream(seed, task.episode_id, variant), [task.episode_id, variant, seed]
@@ -36,7 +36,7 @@ def vary(task: Task, variant: str, seed: int = 0, donor: Task | None = None) -> 
     elif variant == "missing":
         varied = _without_a_part(task, rng)
     else:
-        donor = donor or _donor_for(task, rng)
+        donor = _donor_for(task, rng)
         varied = _with_a_part_of(donor, task, rng)
         label.append(donor.episode_id)
     # A package's archive holds the old scene, so an export must not repeat it.

@@ -24,10 +24,12 @@ from chain_env.stacking.samplers import has_slab
 from tests.chain.helpers import cells, custom, recorded
 from tests.recordings import needs_recordings
 
+# Easy and medium puzzles are few, so their whole pools are built. Hard ones are many, and slow.
+POOL_SIZES = {"easy": (1000, 100), "medium": (1000, 100), "hard": (150, 15)}
 POOL_DIGESTS = {
     "easy": "150a4d90a05147da",
     "medium": "f99ce6010f6ed580",
-    "hard": "492188317ff364c9",
+    "hard": "f9b532d96bc90e4e",
 }
 
 
@@ -72,11 +74,10 @@ def test_every_level_can_be_solved_under_the_strictest_rules():
 
 @pytest.mark.parametrize("difficulty", FAMILIES)
 def test_pools_are_distinct_pinned_and_apart_from_the_levels(difficulty):
-    train, held_out = (
-        list(open_pool(FAMILIES[difficulty], None, 0, s)) for s in ("train", "validation")
-    )
+    sizes = dict(zip(("train", "validation"), POOL_SIZES[difficulty], strict=True))
+    train, held_out = (list(open_pool(FAMILIES[difficulty], n, 0, s)) for s, n in sizes.items())
     puzzles = [*train, *held_out, *benchmark_puzzles().values()]
-    assert len({signature(puzzle.pieces) for puzzle in puzzles}) == 1000 + 100 + 77
+    assert len({signature(puzzle.pieces) for puzzle in puzzles}) == sum(sizes.values()) + 77
     digest = hashlib.sha256(repr([(p.box, p.pieces) for p in train + held_out]).encode())
     assert digest.hexdigest()[:16] == POOL_DIGESTS[difficulty]
 

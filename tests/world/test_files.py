@@ -261,6 +261,7 @@ def test_a_stated_pose_replaces_a_nodes_own(scene_file):
         ({}, {"steps": [["b"]]}, "Unknown part in steps 'b'"),
         ({}, {"pages": ["house.obj"]}, "not a whole PNG"),
         ({}, {"up": "W"}, "up: "),
+        ({}, {"instruction": "\ud800"}, "instruction: "),
     ],
 )
 def test_a_bad_description_is_explained(part, keys, message, scene_file):
