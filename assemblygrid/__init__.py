@@ -4,7 +4,6 @@ Importing this package registers the ids, for `gymnasium.make("AssemblyGrid-Coal
 """
 
 from assemblygrid.adapters.parallel import parallel_env
-from assemblygrid.batch.explain import ActionMeaning
 from assemblygrid.batch.invariants import InvariantChecker, InvariantError
 from assemblygrid.batch.packing import Packed, Packer
 from assemblygrid.description.profiles import profile_config
@@ -20,7 +19,6 @@ from assemblygrid.observation.mask import sample_legal
 __all__ = [
     "TEST_INSTANCES",
     "VALIDATION_INSTANCES",
-    "ActionMeaning",
     "InvariantChecker",
     "InvariantError",
     "Packed",

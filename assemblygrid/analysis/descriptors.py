@@ -8,7 +8,7 @@ import networkx as nx
 
 from assemblygrid.description.config import Config
 from assemblygrid.description.recipe import Operation, Recipe
-from assemblygrid.description.structure import critical_path
+from assemblygrid.description.structure import critical_path, flow_time_bound
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class LowerBounds:
     @classmethod
     def of(cls, recipe: Recipe, config: Config) -> Self:
         pick, deliver = config.pick_duration, config.deliver_duration
-        flow_time = max(pick + critical_path(recipe) + deliver, config.N - 1)
+        flow_time = flow_time_bound(recipe, config)
         work = _least_total(recipe, lambda step: step.kappa * step.duration)
         robot_time = len(recipe.raw_tokens) * pick + work + deliver
         resources = sorted({name for step in recipe.operations for name in step.resources})

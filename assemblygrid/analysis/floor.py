@@ -9,6 +9,7 @@ from typing import NamedTuple
 import networkx as nx
 
 from assemblygrid.description.config import Config, RobotModel
+from assemblygrid.description.recipe import SKILLS
 from assemblygrid.tables.layout import layout_tables
 
 SLACK = 2e-9  # above the rules' own tolerance, so that rounding never rules anything out
@@ -55,7 +56,7 @@ class Floor:
 
     def pickers(self, shelf: int) -> Zones:
         config = self.config
-        if config.shelf_cap == 0:
+        if config.shelf_cap == 0 or self.why_unskilled("pick"):
             return Zones()
         rows = range(config.M) if config.reach_extra_prob > 0 else [shelf]
         return self._zones_reaching({row * config.N: math.hypot(0.5, row - shelf) for row in rows})
@@ -64,11 +65,21 @@ class Floor:
         last_column = range(self.config.N - 1, self.config.robot_count, self.config.N)
         return self._zones_reaching(dict.fromkeys(last_column, 1.0))
 
+    def why_unskilled(self, skill: str) -> str | None:
+        """A level rises only with use, so one that starts too low stays so."""
+        config = self.config
+        level = config.skill_initial_level if skill in SKILLS else 0.0
+        if config.skill_mode == "disabled" or level >= config.skill_threshold:
+            return None
+        return f"the skill {skill!r} stays at {level:g}, below skill_threshold"
+
     def why_divided(self) -> Iterator[str]:
         """What stops handoffs, for one robot or for all."""
         config, models = self.config, self.models
         if config.handoff_failure_prob == 1:
             yield "handoff_failure_prob is 1"
+        if lack := self.why_unskilled("handoff"):
+            yield lack
         if not bears(weakest := min(models, key=lambda model: model.payload), self.mass):
             yield f"a mass of {self.mass:g} is above a payload of {weakest.payload:g}"
         shortest = min(models, key=lambda model: model.reach_radius)
@@ -96,7 +107,9 @@ class Floor:
     def _can_pass(self, robot: int, other: int) -> bool:
         config = self.config
         half = math.dist(divmod(robot, config.N), divmod(other, config.N)) * config.cell_spacing / 2
-        return config.handoff_failure_prob < 1 and all(
+        if config.handoff_failure_prob == 1 or self.why_unskilled("handoff"):
+            return False
+        return all(
             self._may(each, lambda model: reaches(model, half) and bears(model, self.mass))
             for each in (robot, other)
         )

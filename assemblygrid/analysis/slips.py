@@ -20,7 +20,7 @@ def slips(recipe: Recipe) -> Iterator[str]:
 def _unlisted_makers(recipe: Recipe) -> Iterator[str]:
     for step in recipe.operations:
         earlier = nx.ancestors(recipe.precedence, step.id)
-        for token in dict.fromkeys(step.inputs):
+        for token in step.distinct_inputs:
             makers = {other.id for other in recipe.operations if other.output == token}
             if token not in recipe.raw_tokens and makers.isdisjoint(earlier):
                 yield (

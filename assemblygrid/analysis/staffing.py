@@ -29,13 +29,9 @@ class _Fault:
     reason: str
 
 
-def distinct_inputs(step: Operation) -> list[str]:
-    return list(dict.fromkeys(step.inputs))
-
-
 def why_never_staffed(step: Operation) -> str | None:
     """The reason, if no cell at all has a team for it."""
-    holders, tied = len(distinct_inputs(step)), list(step.role_inputs.values())
+    holders, tied = len(step.distinct_inputs), list(step.role_inputs.values())
     if holders > step.largest_team:
         return (
             f"{step.id!r} has {holders} inputs, but a team of at most {step.largest_team}, and a "
@@ -44,19 +40,19 @@ def why_never_staffed(step: Operation) -> str | None:
     for token in tied:
         if tied.count(token) > 1:
             return f"{step.id!r} gives {token!r} to two roles. Keep one in role_inputs."
-    if len(tied) + len(step.other_roles) < max(step.kappa, holders):
+    if len(step.all_roles) < max(step.kappa, holders):
         return f"{step.id!r} repeats a holder's name in roles. Give each role its own."
     return None
 
 
 class Staffing:
     def __init__(self, floor: Floor, step: Operation) -> None:
-        self.floor, self.step, self.inputs = floor, step, distinct_inputs(step)
+        self.floor, self.step, self.inputs = floor, step, step.distinct_inputs
         self.placements: set[Placement] = set()
         self._faults: set[_Fault] = set()
         if not why_never_staffed(step):
             for shape in floor.sites:
-                if step.kappa <= len(shape) <= min(step.largest_team, self._role_count):
+                if step.kappa <= len(shape) <= min(step.largest_team, len(step.all_roles)):
                     self._try_shape(shape)
 
     @property
@@ -69,10 +65,6 @@ class Staffing:
             f"neighbours, but a {config.M}×{config.N} {config.topology} cell has teams of at most "
             f"{max(map(len, self.floor.sites))}. A team of 3 or 4 needs a 2×2 block, and moore."
         )
-
-    @property
-    def _role_count(self) -> int:
-        return len(self.step.role_inputs) + len(self.step.other_roles)
 
     def _try_shape(self, shape: Shape) -> None:
         for holders in permutations(range(len(shape)), len(self.inputs)):
@@ -114,6 +106,8 @@ class Staffing:
 
     def _fault(self, model: RobotModel, role: str, distance: float) -> _Fault | None:
         step = self.step
+        if lack := self.floor.why_unskilled(step.skill_of(role)):
+            return _Fault(0, 0, f"{lack}. Lower that, or give {role!r} another in role_skills.")
         if not set(step.role_tools.get(role, ())) <= set(model.tools):
             return self._lack_of_tools(role)
         load = self.floor.mass / len(step.role_inputs) if role in step.role_inputs else 0.0

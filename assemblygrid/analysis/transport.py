@@ -69,6 +69,8 @@ class Transport:
         config = self.floor.config
         if config.shelf_cap == 0:
             return f"{token!r} is never in stock, as shelf_cap is 0. Raise it."
+        if lack := self.floor.why_unskilled("pick"):
+            return f"{token!r} cannot be picked: {lack}. Raise skill_initial_level."
         return (
             f"No robot with access to the shelf of {token!r} reaches it; the nearest stands "
             f"{config.cell_spacing / 2:g} away. Raise reach_radius, or lower cell_spacing."

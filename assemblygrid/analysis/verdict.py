@@ -36,7 +36,7 @@ class Verdict:
 
 def judge_recipe(recipe: Recipe) -> Verdict:
     """What holds in every cell."""
-    verdict = Verdict(undecided=["all that depends on the cell, so check that with --recipe"])
+    verdict = Verdict(undecided=["all that depends on the cell, so check the cell's file too"])
     reasons = {step.id: why_never_staffed(step) for step in recipe.operations}
     routes = Routes(recipe, Bans({name: why for name, why in reasons.items() if why}))
     try:
@@ -57,7 +57,7 @@ def judge_cell(blueprint: Blueprint) -> Verdict:
         heavy = Floor(config, config.product_mass_max)
     for recipe in blueprint.recipes:
         try:
-            _judge_in_cell(verdict, _Trial(light, recipe, _shelves(blueprint, recipe)), heavy)
+            _judge_in_cell(verdict, _Trial(light, recipe, blueprint.shelves), heavy)
         except TooManyRoutesError:
             verdict.give_up(recipe)
     return verdict
@@ -83,13 +83,6 @@ def _open_questions(blueprint: Blueprint) -> Iterator[str]:
         yield "whether failures push skills below the threshold"
 
 
-def _shelves(blueprint: Blueprint, recipe: Recipe) -> dict[str, range]:
-    """Raw tokens are dealt to the shelves in turn."""
-    raw = list(dict.fromkeys(token for each in blueprint.recipes for token in each.raw_tokens))
-    rows = blueprint.config.M
-    return {token: range(raw.index(token) % rows, rows, len(raw)) for token in recipe.raw_tokens}
-
-
 def _why_no_route(routes: Routes) -> list[str]:
     dead_ends = []
     for done in routes.endings():
@@ -112,10 +105,11 @@ class _Trial:
     """One product of a recipe, alone on the floor."""
 
     def __init__(self, floor: Floor, recipe: Recipe, shelves: Mapping[str, range]) -> None:
-        self.floor, self.recipe, self.shelves = floor, recipe, shelves
+        self.floor, self.recipe = floor, recipe
+        self.shelves = {token: shelves[token] for token in recipe.raw_tokens}
         self.teams = [Staffing(floor, step) for step in recipe.operations]
         self.starts = {
-            token: Zones().union(*map(floor.pickers, own)) for token, own in shelves.items()
+            token: Zones().union(*map(floor.pickers, own)) for token, own in self.shelves.items()
         }
 
     def follow(self, starts: Mapping[str, Zones]) -> Transport:

@@ -23,6 +23,25 @@ class Blueprint:
     recipes: tuple[Recipe, ...]  # the distinct ones of `recipe_ids`, in order of first mention
     scenario: str | None = None  # the name of an official one
 
+    @property
+    def is_official(self) -> bool:
+        return self.scenario is not None
+
+    @property
+    def caveat(self) -> str | None:
+        """What must be said wherever a result is shown, unless it is official."""
+        if self.is_official:
+            return None
+        keys = ", ".join(self.config.extensions)
+        return f"Not official: a custom cell{keys and f', with the extensions {keys}'}."
+
+    @property
+    def shelves(self) -> dict[str, range]:
+        """Of each raw token. They are dealt in turn, until each shelf and each token has one."""
+        raw = dict.fromkeys(token for recipe in self.recipes for token in recipe.raw_tokens)
+        rows = self.config.M
+        return {token: range(turn % rows, rows, len(raw)) for turn, token in enumerate(raw)}
+
 
 @functools.cache
 def built_in_recipes() -> dict[str, Recipe]:
@@ -41,7 +60,7 @@ def describe(
             raise InputError("Official ids are fixed. For config or recipes use the Custom id.")
         config = scenario_config(scenario) | {"profile_enforced": True, "official_result": True}
     settings = Config.load({} if config is None else config)
-    own = {recipe.id: recipe for recipe in map(Recipe.load, _as_list(recipes))}
+    own = _load_recipes(recipes)
     if own and "recipe_ids" not in settings.model_fields_set:
         settings = Config.load(settings.as_mapping() | {"recipe_ids": list(own)})
     known = built_in_recipes() | own
@@ -51,22 +70,39 @@ def describe(
         for recipe in chosen:
             _check_fit(recipe, settings)
     except InputError as error:
-        origin = config if isinstance(config, str | os.PathLike) else "config"
-        raise InputError(f"{origin}: recipe_ids: {error}") from None
-    for remark in (*_idle_settings(settings, chosen), *_idle_roles(settings, chosen)):
+        raise InputError(f"{_origin(config, 'config')}: recipe_ids: {error}") from None
+    for remark in (*_idle_settings(settings, chosen, own), *_idle_roles(settings, chosen)):
         warnings.warn(remark, stacklevel=1)
-    return Blueprint(_without_false_claim(settings), chosen, scenario)
+    return Blueprint(settings if scenario else _without_false_claim(settings), chosen, scenario)
 
 
 def _without_false_claim(config: Config) -> Config:
-    """Results repeat their settings, so these must not call an extension official."""
-    if not (config.official_result and config.extensions):
+    """Results repeat their settings, so these must not call a custom cell official."""
+    if not config.official_result:
         return config
-    warnings.warn(
-        f"official_result is turned off, as {config.extensions[0]} is outside the benchmark.",
-        stacklevel=1,
-    )
+    if config.extensions:
+        warnings.warn(
+            f"official_result is turned off, as {config.extensions[0]} is outside the benchmark.",
+            stacklevel=1,
+        )
     return config.model_copy(update={"official_result": False, "profile_enforced": True})
+
+
+def _load_recipes(sources: RecipeSources | None) -> dict[str, Recipe]:
+    own: dict[str, Recipe] = {}
+    for source in _as_list(sources):
+        recipe = Recipe.load(source)
+        if own.setdefault(recipe.id, recipe).as_mapping() != recipe.as_mapping():
+            raise InputError(
+                f"{_origin(source, 'recipes')}: id: another recipe is {recipe.id!r} too. "
+                "Give each its own id."
+            )
+    return own
+
+
+def _origin(source: object, keyword: str) -> object:
+    """How a message names a file or a mapping."""
+    return source if isinstance(source, str | os.PathLike) else keyword
 
 
 def _as_list(recipes: RecipeSources | None) -> list[Source | Recipe]:
@@ -92,8 +128,12 @@ def _check_fit(recipe: Recipe, config: Config) -> None:
             )
 
 
-def _idle_settings(config: Config, recipes: Iterable[Recipe]) -> Iterator[str]:
+def _idle_settings(
+    config: Config, recipes: Iterable[Recipe], own: Mapping[str, Recipe]
+) -> Iterator[str]:
     """The authors let these pass, as they do the next, but they are most likely mistakes."""
+    if own and own.keys().isdisjoint(config.recipe_ids):
+        yield f"recipe_ids names none of your recipes, so {next(iter(own))!r} is never made."
     used = {name for recipe in recipes for step in recipe.operations for name in step.resources}
     for name in config.resource_capacities:
         if name not in used and not name.startswith("shelf:"):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from functools import cached_property
 from itertools import permutations
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import networkx as nx
 from pydantic import Field, StrictInt, model_validator
@@ -53,6 +53,11 @@ class Operation(Description):
     @property
     def largest_team(self) -> int:
         return self.kappa_max or self.kappa
+
+    @property
+    def distinct_inputs(self) -> list[str]:
+        """A token that is listed twice is still one item in one hand."""
+        return list(dict.fromkeys(self.inputs))
 
     @property
     def groups(self) -> tuple[tuple[str, ...], ...]:
@@ -120,6 +125,10 @@ class Recipe(Description):
             for group in (operation.predecessors, *operation.groups):
                 graph.add_edges_from((earlier, operation.id) for earlier in group)
         return graph
+
+    def as_mapping(self) -> dict[str, Any]:
+        """Every field, as JSON would hold it."""
+        return self.model_dump(mode="json", by_alias=True)
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

@@ -2,6 +2,7 @@
 
 import networkx as nx
 
+from assemblygrid.description.config import Config
 from assemblygrid.description.recipe import Operation, Recipe
 
 
@@ -29,6 +30,11 @@ def critical_path(recipe: Recipe) -> int:
         waits += [min(finish[name] for name in group) for group in operation.groups]
         finish[operation.id] = operation.duration + max(waits, default=0)
     return max(ticks for name, ticks in finish.items() if not recipe.precedence[name])
+
+
+def flow_time_bound(recipe: Recipe, config: Config) -> int:
+    """The authors' lower bound on a product's flow time, on which due times are built."""
+    return max(config.pick_duration + critical_path(recipe) + config.deliver_duration, config.N - 1)
 
 
 def tails(recipe: Recipe) -> dict[str, int]:

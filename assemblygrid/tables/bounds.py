@@ -42,7 +42,7 @@ class Bounds:
 
 
 def _holders(step: Operation) -> int:
-    return len(set(step.inputs))
+    return len(step.distinct_inputs)
 
 
 def _teams(step: Operation, given_members: int) -> int:

@@ -64,7 +64,7 @@ class _Builder:
         self.rows: dict[str, list[Any]] = {pool: [] for pool in _POOLS}
         self.resources: dict[str, int] = {}
         self.demands: dict[tuple[int, ...], int] = {(): 0}
-        self.bins_of = self._stock_shelves(blueprint.recipes)
+        self.bins_of = self._stock_shelves(blueprint.shelves)
         self._append("roles", [{"label": label("", NONE, names.role_names)}])
         self._append("has_tools", [[True] * len(self.config.robot_models)])
 
@@ -77,12 +77,9 @@ class _Builder:
         used = {self.resources.setdefault(name, len(self.resources)) for name in resources}
         return self.demands.setdefault(tuple(sorted(used)), len(self.demands))
 
-    def _stock_shelves(self, recipes: Iterable[Recipe]) -> dict[str, dict[str, int]]:
-        """Deal raw tokens to shelves in turn, until each shelf and each token has had one."""
-        raw = list(dict.fromkeys(token for recipe in recipes for token in recipe.raw_tokens))
+    def _stock_shelves(self, shelves_of: dict[str, range]) -> dict[str, dict[str, int]]:
         bins_of = {}
-        for turn, token in enumerate(raw):
-            shelves = range(turn % self.config.M, self.config.M, len(raw))
+        for token, shelves in shelves_of.items():
             bins = [{"shelf": h, "demand": self._demand([f"shelf:{h}:{token}"])} for h in shelves]
             bins_of[token] = {"first_bin": self._append("bins", bins), "bin_count": len(bins)}
         return bins_of
@@ -95,7 +92,6 @@ class _Builder:
         ids, drawn = sorted(recipe.precedence), structure.draw_order(recipe)
         self._append("draw_order", [first_operation + ids.index(name) for name in drawn])
         raw = [first_token + recipe.tokens.index(token) for token in recipe.raw_tokens]
-        shortest = config.pick_duration + structure.critical_path(recipe) + config.deliver_duration
         row = {
             "first_operation": first_operation,
             "operation_count": len(recipe.operations),
@@ -107,7 +103,7 @@ class _Builder:
             "first_group": first_group,
             "group_count": len(self.rows["groups"]) - first_group,
             "value": recipe.product_value,
-            "flow_time_bound": max(shortest, config.N - 1),
+            "flow_time_bound": structure.flow_time_bound(recipe, config),
             "position": config.recipe_ids.index(recipe.id) / max(1, len(config.recipe_ids) - 1),
             "label": label(recipe.id, len(self.rows["recipes"]), self.names.recipes),
         }
@@ -175,7 +171,7 @@ class _Builder:
         }
 
     def _staffing(self, recipe: Recipe, step: Operation, first_token: int) -> dict[str, Any]:
-        inputs = list(dict.fromkeys(step.inputs))
+        inputs = step.distinct_inputs
         role_of = {token: role for role, token in step.role_inputs.items()}
         one_role_a_holder = len(role_of) == len(step.role_inputs)
         return {

@@ -44,6 +44,8 @@ def check(
     kind = None if is_puzzle or is_object else _nearest_kind(keys)
     if graph and kind not in (Config, Recipe):
         raise InputError(f"{file}: is not a recipe or a cell, so it has no graph. Drop --graph.")
+    if recipe and kind is not Config:
+        raise InputError(f"{file}: is not a cell, so it uses no other recipe. Drop --recipe.")
     if kind is None:
         print(check_puzzle_file(file) if is_puzzle else check_object(file))
     elif kind is Recipe:
@@ -77,6 +79,8 @@ def _check_cell(
     show_cell(blueprint.config, blueprint.recipes)
     if graph:
         write_graph(blueprint.recipes[0], graph, overwrite)
+    if blueprint.config.extensions:
+        print(f"\n{blueprint.caveat}")
     pronounce(judge_cell(blueprint), file)
 
 

@@ -17,43 +17,24 @@ from baselines.studies.pictures import check_picture, save_picture
 from baselines.studies.timeline import Timeline
 from baselines.suites import parse_span
 
-_PLAY_OPTIONS = (
-    "policy",
-    "instance",
-    "config",
-    "recipe",
-    "observation",
-    "pick_order",
-    "mode",
-    "seed",
-)
-
 
 def gantt(
-    context: typer.Context,
     episode: Annotated[str, typer.Argument(metavar="ID_OR_RECORDING", help="Or a .jsonl file.")],
     out: Annotated[Path, typer.Option(help="The chart: .png, .svg or .pdf.")],
     ticks: Annotated[str | None, typer.Option(help="A:B, to show from tick A to tick B.")] = None,
-    policy: Annotated[
-        str | None, typer.Option(help="As for `assembly run`, like all below.")
-    ] = None,
+    policy: Annotated[str | None, typer.Option(help="As for `assembly run`.")] = None,
     instance: Annotated[int | None, typer.Option(help="The first test instance if none.")] = None,
     config: Annotated[Path | None, typer.Option(help="The cell, for the Custom id.")] = None,
     recipe: Annotated[list[Path] | None, typer.Option(help="A recipe. Repeatable.")] = None,
-    observation: Annotated[str | None, typer.Option(help="paper if none, or compact.")] = None,
-    pick_order: Annotated[str | None, typer.Option(help="The dispatch rule.")] = None,
-    mode: Annotated[str | None, typer.Option(help="greedy or sampled play.")] = None,
-    seed: Annotated[int | None, typer.Option(help="Seed of random and sampled play.")] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the chart.")] = False,
 ) -> None:
     """Draw a Gantt chart of one episode: what each robot does, tick by tick."""
     check_picture(out, overwrite)
     timeline = Timeline(None if ticks is None else parse_span(ticks, "--ticks: give"))
     if episode.lower().endswith(".jsonl"):
-        if given := [name for name in _PLAY_OPTIONS if context.params[name] not in (None, (), [])]:
-            raise InputError(
-                f"A recording is played as it is. Drop --{given[0].replace('_', '-')}."
-            )
+        options = {"policy": policy, "instance": instance, "config": config, "recipe": recipe}
+        if given := [name for name, value in options.items() if value not in (None, [])]:
+            raise InputError(f"A recording is played as it is. Drop --{given[0]}.")
         title = _replay(Path(episode), timeline)
     else:
         entry = registry.find_grid(episode)
@@ -61,8 +42,8 @@ def gantt(
             raise InputError(f"Say who plays {entry.id}, as in --policy parallel_aware.")
         blueprint = describe(config=config, recipes=recipe or None, **entry.keywords)
         instances = check_instances([TEST_INSTANCES[0] if instance is None else instance])
-        protocol = Protocol(blueprint, instances, observation or "paper", pick_order, seed or 0)
-        (played,) = play(protocol, find_policy(policy, mode, blueprint.scenario), timeline.watch)
+        player = find_policy(policy, scenario=blueprint.scenario)
+        (played,) = play(Protocol(blueprint, instances), player, timeline.watch)
         title = f"{policy} on {entry.id}, instance {played.instance}"
     if not timeline.ticks:
         raise InputError(

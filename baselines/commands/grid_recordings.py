@@ -44,9 +44,9 @@ def recording_keepers(
 
 def _cell(blueprint: Blueprint) -> dict[str, Any]:
     """A custom cell is written out in full, so that its recordings need no other file."""
-    if blueprint.scenario is not None:
+    if blueprint.is_official:
         return {}
-    recipes = [recipe.model_dump(mode="json", by_alias=True) for recipe in blueprint.recipes]
+    recipes = [recipe.as_mapping() for recipe in blueprint.recipes]
     return {"config": blueprint.config.as_mapping(), "recipes": recipes}
 
 
@@ -57,6 +57,6 @@ def _write(
     instance: int,
     actions: NDArray[np.uint8],
 ) -> None:
-    recorder = Recorder(env, paths[instance], None, {"instance": instance}, overwrite)
+    recorder = Recorder(env, paths[instance], options={"instance": instance}, overwrite=overwrite)
     for joint_action in actions:
         recorder.step(joint_action)

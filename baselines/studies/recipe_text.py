@@ -35,7 +35,7 @@ def _add_sources(parent: Tree, recipe: Recipe, token: str, shown: set[str]) -> N
 def _add_operation(parent: Tree, recipe: Recipe, step: Operation, shown: set[str]) -> None:
     shown.add(step.id)
     branch = parent.add(Text(printable(f"{step.output} <- {step.id}: {_details(step)}")))
-    for token in dict.fromkeys(step.inputs):
+    for token in step.distinct_inputs:
         _add_sources(branch, recipe, token, shown)
 
 

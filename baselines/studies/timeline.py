@@ -5,25 +5,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from assembly_suite.errors import InputError
+from assemblygrid.actions import NONE
 from assemblygrid.batch.readout import Readout, members
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.state import DELIVERY, HANDOFF, OPERATION, PICK, Activity
+from assemblygrid.tables.cell import DOWN
 
 MAX_SPANS = 50_000
 
 LOGISTICS = {PICK: "pick", HANDOFF: "handoff", DELIVERY: "deliver"}
+REPAIR = "down"
 
 
 @dataclass(frozen=True)
 class Span:
-    """One activity, from the decision that starts it to its members' next one."""
+    """One activity or repair, from its first tick to that of its robots' next decision."""
 
     start: int
     end: int
     robots: tuple[int, ...]
-    name: str  # one of `LOGISTICS`, or an operation's id
+    name: str  # one of `LOGISTICS`, `REPAIR`, or an operation's id
     is_operation: bool
-    product: int
+    product: int  # NONE in a repair
+    failed: bool = False
 
 
 class Timeline:
@@ -34,15 +38,17 @@ class Timeline:
 
     def __init__(self, ticks: range | None = None) -> None:
         self._ticks = ticks
-        self._ended: list[Span] = []
+        self._settled: list[Span] = []
 
     def watch(self, batch: Batch) -> None:
+        self.blueprint = batch.blueprint
         self._view = view = Readout(batch, 0)
         # An activity of one tick is never seen running, but stays in its row until the next step.
         ends = batch.worlds["activities"]["end"][0]
         rows = np.flatnonzero(ends == view.world.t).tolist() if view.world.t else []
-        self._ended += filter(self._is_wanted, [self._span(view.world.activities[k]) for k in rows])
-        if len(self._ended) > MAX_SPANS:
+        ended = [self._span(view.world.activities[k]) for k in rows]
+        self._settled += filter(self._is_wanted, ended + self._breakdowns(batch))
+        if len(self._settled) > MAX_SPANS:
             raise InputError(f"A chart holds {MAX_SPANS:,} activities. Choose fewer with --ticks.")
 
     @property
@@ -59,11 +65,18 @@ class Timeline:
     def spans(self) -> list[Span]:
         """In order of starting, with those that still run."""
         running = filter(self._is_wanted, map(self._span, self._view.running()))
-        return sorted([*self._ended, *running], key=lambda span: (span.start, span.robots))
+        return sorted([*self._settled, *running], key=lambda span: (span.start, span.robots))
 
     def _is_wanted(self, span: Span) -> bool:
         ticks = self._ticks
         return ticks is None or (span.start < ticks.stop and span.end > ticks.start)
+
+    def _breakdowns(self, batch: Batch) -> list[Span]:
+        """Those of this tick."""
+        now = int(self._view.world.t)
+        end, worlds = now + self.blueprint.config.repair_duration, batch.worlds
+        fresh = (worlds["robots"]["task"][0] == DOWN) & (worlds["arms"]["repaired_at"][0] == end)
+        return [Span(now, end, (k,), REPAIR, False, NONE) for k in np.flatnonzero(fresh).tolist()]
 
     def _span(self, activity: Activity) -> Span:
         is_operation = bool(activity.kind == OPERATION)
@@ -76,4 +89,5 @@ class Timeline:
             else LOGISTICS[activity.kind],
             is_operation=is_operation,
             product=int(activity.item.product),
+            failed=bool(activity.doomed and activity.end == self._view.world.t),
         )

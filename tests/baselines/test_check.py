@@ -9,6 +9,7 @@ import pytest
 from tests.grid.staging import operation, recipe
 
 BRACKET = str(Path(__file__).parents[2] / "configs/recipes/bracket.yaml")
+FRAME = BRACKET.replace("bracket.yaml", "frame.yaml")
 TWICE = recipe(operation("cut", output="P"), operation("end", "AP", kappa=2))
 
 
@@ -50,6 +51,18 @@ def test_an_obstacle_is_an_error_that_names_the_file(assembly, write, document, 
     status, out, error = assembly("check mine.json")
     assert (status, "No obstacle" in out) == (2, False)
     assert error.startswith(f"error: mine.json: {reason}")
+
+
+def test_tools_and_extensions_are_judged_and_named(assembly, write):
+    models = {"robot_models": [{}, {"tools": ["torch"]}], "robot_model_assignment": "round_robin"}
+    write("cell.json", models)
+    status, out, error = assembly("check cell.json --recipe", FRAME)
+    assert (status, "'inspector' needs 'camera', and no robot has that" in error) == (2, True)
+    assert "Not official: a custom cell, with the extensions robot_models, robot_model_" in out
+
+
+def test_only_a_cell_takes_recipes(assembly):
+    assert "Drop --recipe" in assembly("check", BRACKET, "--recipe", FRAME)[2]
 
 
 def test_odd_names_and_circles_are_drawn_as_text(assembly, write, tmp_path):

@@ -73,6 +73,18 @@ def test_a_timeline_accounts_for_the_episodes_metrics(motion):
     assert ended.count("deliver") == metrics["delivered"] > 0
 
 
+def test_a_timeline_has_every_failure_and_breakdown():
+    chances = dict.fromkeys(["operation_failure_prob", "handoff_failure_prob"], 0.2)
+    line, metrics = watched({"M": 3, "N": 4, "robot_failure_prob": 0.01} | chances)
+    spans = line.spans()
+    failed = [span.name for span in spans if span.failed]
+    assert failed.count("handoff") == metrics["handoff_failures"] > 0
+    assert len(failed) - failed.count("handoff") == metrics["operation_failures"] > 0
+    assert sum(span.name == "down" for span in spans) == metrics["robot_failures"] > 0
+    busy = sum(len(span.robots) * (min(span.end, 400) - span.start) for span in spans)
+    assert busy == round(metrics["robot_occupancy"] * 12 * 400)
+
+
 def test_a_window_keeps_the_activities_that_overlap_it():
     config = {"M": 3, "N": 4, "horizon_T": 100}
     whole, part = watched(config)[0], watched(config, range(40, 500))[0]

@@ -180,7 +180,8 @@ seeds = st.integers(0, 2**32)
 def make_custom(**keywords):
     with warnings.catch_warnings():
         # Generated settings and recipes are drawn apart, so they may name what the other lacks.
-        warnings.filterwarnings("ignore", "(resource_capacities|role_tools|role_skills|No robot) ")
+        idle = "resource_capacities|robot_models|role_tools|role_skills|No robot"
+        warnings.filterwarnings("ignore", f"({idle}) ")
         return gym.make("AssemblyGrid-Custom-v1", **keywords).unwrapped
 
 

@@ -134,6 +134,8 @@ def test_names_that_have_no_effect_warn():
         )
     with pytest.warns(UserWarning, match="'cutter', which is not one of its roles"):
         describe(recipes=recipe(END | {"role_tools": {"cutter": ["saw"]}}))
+    with pytest.warns(UserWarning, match="so 'trial' is never made"):
+        describe(config={"recipe_ids": ["pair_assembly"]}, recipes=recipe(END))
 
 
 def test_files_are_read_and_named_in_errors(tmp_path):
@@ -153,6 +155,12 @@ def test_a_recipe_replaces_the_built_in_one_of_its_id_in_that_env_alone():
         ("A",),
         ("A", "B"),
     ]
+
+
+def test_two_recipes_cannot_share_an_id():
+    assert describe(recipes=[recipe(END), recipe(END)]).config.recipe_ids == ("trial",)
+    with pytest.raises(InputError, match="another recipe is 'trial' too"):
+        describe(recipes=[recipe(END), recipe(END | {"duration": 9})])
 
 
 def test_numpy_numbers_are_numbers():

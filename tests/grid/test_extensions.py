@@ -255,6 +255,15 @@ def test_a_cell_with_an_extension_is_never_called_official():
     assert (config.official_result, config.extensions) == (False, ["stockout_prob"])
 
 
+def test_only_the_nine_scenarios_go_without_a_caveat():
+    assert describe("flow-easy").caveat is None
+    plain = describe(config={"official_result": True, "M": 20})
+    assert (plain.caveat, plain.config.official_result) == ("Not official: a custom cell.", False)
+    assert describe(config={"stockout_prob": 0.1, "topology": "moore"} | mixed({})).caveat == (
+        "Not official: a custom cell, with the extensions robot_model_assignment, stockout_prob."
+    )
+
+
 def test_models_that_are_never_dealt_warn():
     with pytest.warns(UserWarning, match="uses only the first"):
         describe(config={"robot_models": [{}, {"speed": 2}]})

@@ -19,11 +19,19 @@ SOLO = recipe(operation("end"))
 PAIR = recipe(operation("end", "AB", kappa=2, role_inputs={"x": "A", "y": "B"}), raw="AB")
 FOUR = recipe(operation("end", kappa=4))
 SAW = recipe(operation("end", role_tools={"role_0": ["saw"]}))
+TWO_SAWS = recipe(operation("end", kappa=2, role_tools={"role_0": ["saw"], "role_1": ["saw"]}))
+CHECK = recipe(operation("end", kind="inspect"))
+IN_TURN = {"robot_model_assignment": "round_robin"}
 TWICE = recipe(operation("cut", output="P"), operation("end", "AP", kappa=2))
 BOTH_RIVALS = recipe(
     operation("a", "A", "P"),
     operation("b", "B", "Q"),
     operation("end", "PQ", kappa=2, predecessor_any=[["a", "b"]]),
+    raw="AB",
+)
+BOTH_WAYS = recipe(
+    *BOTH_RIVALS["operations"][:2],
+    operation("end", "PQ", kappa=2, predecessor_any_inclusive=[["a", "b"]]),
     raw="AB",
 )
 CIRCLE = recipe(operation("a", "AQ", "P", kappa=2), operation("b", "P", "Q"), operation("end", "Q"))
@@ -59,6 +67,14 @@ def judge(config, own):
         (SOLO, {"shelf_cap": 0}, "'A' is never in stock"),
         (SOLO, {"max_wip": 0}, "no product is released"),
         (PAIR, arms({"payload": 0.3}, M=1), "'A' and 'B' cannot be brought to a team for 'end'"),
+        (SOLO, {"skill_mode": "required"}, "the skill 'work' stays at 0, below skill_threshold"),
+        (CHECK, {"skill_mode": "learning", "skill_initial_level": 0.4}, "'inspect' stays at 0.4"),
+        (SOLO, {"operation_failure_prob": 1}, "every pick and operation fails"),
+        (SOLO, {"handoff_failure_prob": 1}, "cut off, as handoff_failure_prob is 1"),
+        (SOLO, {"robot_failure_prob": 1}, "down as soon as it holds an item"),
+        (SAW, arms({}, {"tools": ["saw"]}, M=1, N=1, **IN_TURN), "no robot has that"),
+        (TWO_SAWS, arms({}, {"tools": ["saw"]}, M=1, **IN_TURN), "for all its roles at once"),
+        (SOLO, arms({}, {"payload": 0.1}, M=1, **IN_TURN), "above a payload of 0.1"),
         (TWICE, {}, "'end' needs 'A', but that has been consumed by 'cut'"),
         (BOTH_RIVALS, {}, "'b' is needed, but its rival 'a' has closed it"),
         (CIRCLE, {}, "'end', 'b' and 'a' wait in a circle"),
@@ -83,6 +99,12 @@ def test_an_obstacle_is_named_and_play_cannot_finish(own, config, reason):
     [
         (FOUR, {"cell_spacing": 1.14}),
         (BRANCHES, {"N": 2}),
+        (TWO_SAWS, arms({}, {"tools": ["saw"]}, **IN_TURN)),  # diagonal neighbours are alike
+        (SOLO, arms({}, {"payload": 0.1}, **IN_TURN)),
+        (CHECK, {"skill_mode": "required", "skill_initial_level": 0.5}),
+        (SOLO, {"skill_mode": "required", "skill_threshold": 0}),
+        (SOLO, {"robot_failure_prob": 1, "repair_duration": 0}),
+        (BOTH_WAYS, {"allow_inclusive_or_extension": True}),
         (TWO_PAIRS, {"M": 1}),
         # Too heavy to pass on, but two holders share it, and the last column is the first.
         (PAIR, arms({"payload": 1}, N=1, product_mass_min=2, product_mass_max=2)),
@@ -163,7 +185,13 @@ def wild_recipe(rng):
             "role_inputs": dict(zip(rng.sample(roles, len(roles)), inputs[rng.randint(0, 1) :])),  # noqa: B905
             "role_tools": {rng.choice(roles): ["saw"]} if rng.random() < 0.2 else {},
             "predecessors": [name for name in earlier if rng.random() < 0.3],
-            "predecessor_any": [rng.sample(earlier, 2)] if k > 1 and rng.random() < 0.4 else [],
+            "kind": rng.choice(["align", "align", "align", "weld"]),
+            "role_skills": {rng.choice(roles): "inspect"},
+            rng.choice(["predecessor_any", "predecessor_any", "predecessor_any_inclusive"]): [
+                rng.sample(earlier, 2)
+            ]
+            if k > 1 and rng.random() < 0.4
+            else [],
         }
         steps.append(operation(f"o{k}", inputs, output, kappa, **more))
     return recipe(*steps, raw=raw)
@@ -183,7 +211,14 @@ def wild_cell(rng, own):
         "M": rows,
         "N": columns,
         "topology": rng.choice(["moore", "von_neumann", "line"]) if in_pairs else "moore",
-        "robot_models": [model()],
+        "robot_models": [model() for _ in range(rng.randint(1, 3))],
+        "robot_model_assignment": rng.choice(
+            ["homogeneous", "round_robin", "round_robin", "random"]
+        ),
+        "skill_mode": rng.choice(["disabled", "disabled", "disabled", "required", "learning"]),
+        "allow_inclusive_or_extension": True,
+        "handoff_failure_prob": rng.choice([0] * 9 + [1]),
+        "duration_noise": rng.choice([0, 0, 0, 0.8]),
         "cell_spacing": rng.choice([1.0, 1.0, 0.5, 1.25]),
         "role_target_offset": rng.choice([0.12, 0.12, 0.0, 1.1]),
         "reach_extra_prob": rng.choice([0.0, 1.0]),
