@@ -1,16 +1,15 @@
 """`assembly world`: import objects, and score, compare and export episodes."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import track
 
 from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording
+from assembly_suite.terminal import printable, tracked
 from assembly_suite.writing import atomic_file, check_destination, write_json
 from assemblyworld.files.attempts import find_attempts, read_attempt
 from assemblyworld.files.catalogue import Catalogue
@@ -25,8 +24,6 @@ from assemblyworld.files.systems import read_systems
 from assemblyworld.scoring import summary
 from assemblyworld.scoring.tables import describe_comparisons, describe_report
 from assemblyworld.task import Task
-
-T = TypeVar("T")
 
 app = typer.Typer(help="AssemblyWorld: import objects, and score episodes.", no_args_is_help=True)
 
@@ -49,10 +46,10 @@ def import_objects(
     lines = []
 
     def prepared() -> Iterator[tuple[str, Task]]:
-        for source in _progress(sources, "Importing"):
+        for source in tracked(sources, "Importing"):
             found = read_object(source, up and up.upper())
             name, task = found.assembly.sample, found.prepare(sampling_seed, initialization_seed)
-            lines.append(f"{BLOCK}/{name}: {describe(task)}")
+            lines.append(f"{BLOCK}/{printable(name)}: {describe(task)}")
             yield name, task
 
     write_package(out, prepared(), sampling_seed, initialization_seed)
@@ -62,7 +59,7 @@ def import_objects(
 @app.command()
 def tasks(source: Annotated[str | None, typer.Argument(help=_SOURCE_HELP)] = None) -> None:
     """List the names of tasks."""
-    print(*Catalogue(source).tasks, sep="\n")
+    print(*map(printable, Catalogue(source).tasks), sep="\n")
 
 
 @app.command()
@@ -70,7 +67,7 @@ def fetch() -> None:
     """Download the published benchmark from the Hugging Face Hub, and verify every task."""
     folder = fetch_official()
     names = list(Package(folder))
-    for name in _progress(names, "Verifying"):
+    for name in tracked(names, "Verifying"):
         Package(folder)[name]  # a package would keep all that it has read
     print(f"Verified {len(names)} tasks in {folder}. Give that folder, or {OFFICIAL}, as the task.")
 
@@ -97,9 +94,9 @@ def score(
         raise InputError(f"--minutes must be 0 or more, not {minutes}.")
     catalogue, seconds = Catalogue(task, block), math.inf if minutes is None else 60 * minutes
     paths = list(find_attempts(files))
-    attempts = [read_attempt(path, catalogue, seconds) for path in _progress(paths, "Reading")]
+    attempts = [read_attempt(path, catalogue, seconds) for path in tracked(paths, "Reading")]
     shared_benchmark(attempts)  # a clash of names should show before the slow part
-    rows = [score_attempt(attempt, robust, anchor) for attempt in _progress(attempts, "Scoring")]
+    rows = [score_attempt(attempt, robust, anchor) for attempt in tracked(attempts, "Scoring")]
     if len(rows) == 1 and "error" in rows[0]:
         raise InputError(rows[0]["error"])
     document = report(attempts, rows) | {"minutes": minutes if seconds < math.inf else None}
@@ -137,10 +134,3 @@ def export(
     with atomic_file(out, overwrite) as file:
         file.write(content)
     print(f"Wrote {out}.")
-
-
-def _progress(work: Sequence[T], description: str) -> Iterable[T]:
-    console = Console(stderr=True)
-    return (
-        track(work, description, console=console, transient=True) if console.is_terminal else work
-    )

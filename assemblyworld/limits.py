@@ -5,6 +5,7 @@ MAX_POINTS = 10_000  # samples of a part
 MAX_TRIANGLES = 5_000_000  # in an object
 MAX_VERTICES = 3 * MAX_TRIANGLES  # in a file
 MAX_COORDINATE = 1e12  # beyond it, float64 cannot hold a part's shape
+SHORTEST_QUATERNION = 1e-8  # a shorter one counts as zero, as in the original
 MAX_MESH_BYTES = 500_000_000  # a mesh file; an archive, packed and unpacked
 MAX_JSON_BYTES = 100_000_000
 MAX_ARCHIVE_MEMBERS = 100_000

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from assembly_suite.conventions import check_image_size, check_render_mode
 from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.keywords import check_own_file
 from assembly_suite.pools import Pool
 
 T = TypeVar("T")
@@ -33,6 +34,12 @@ class Supply(Generic[T]):
         if instance is not None:
             return self.pool[require_integer("instance", instance, 0, len(self.pool) - 1)]
         return self.pool[int(rng.random() * len(self.pool))]
+
+
+def check_custom(is_custom: bool, puzzle: object, pool_size: int | None, split: str) -> None:
+    """A Custom id has one puzzle, and no pool, even if it is given none."""
+    if is_custom or puzzle is not None:
+        check_own_file("puzzle", is_custom, pool_size, split)
 
 
 class Sight:

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, Self
+from typing import Annotated, Any, BinaryIO, Literal, Self
 
 import gymnasium
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath
@@ -22,6 +22,7 @@ from assembly_suite.writing import atomic_file, writing_to
 FORMAT, VERSION = "assembly-recording", 1
 MAX_RECORDING_BYTES = 200_000_000
 MAX_CALLS = 500_000
+_LONGEST = 10**9  # seconds, so that an export can give every call a date
 _GLANCE = 65_536  # bytes of the first line in which the format is looked for
 
 Env = gymnasium.Env[Any, Any]
@@ -48,9 +49,11 @@ class Header(Description):
         spec = env.unwrapped.spec
         if spec is None:
             raise InputError("Only an environment from gymnasium.make can be recorded.")
+        entry, given = find(spec.id), plain(spec.kwargs, strict=True)
         return cls(
-            env_id=find(spec.id).id,
-            keywords=plain(spec.kwargs, strict=True),
+            env_id=entry.id,
+            # What the id implies is the registry's affair, and stays out of the format.
+            keywords={k: v for k, v in given.items() if (k, v) not in entry.keywords.items()},
             seed=seed,
             options=plain(options or {}, strict=True),
             task_id=getattr(env.unwrapped, "task_id", None),
@@ -63,7 +66,7 @@ class Entry(Description):
     name: Any
     arguments: Any
     reply: dict[str, Any]  # without the bytes of images
-    time: Real  # seconds since the reset
+    time: Annotated[Real, Field(ge=0, le=_LONGEST)]  # seconds since the reset
     text: str | None = None  # what a model said with the call
 
 
@@ -73,7 +76,7 @@ class Recording:
     calls: tuple[Entry, ...] = ()
     origin: str = "recording"  # what error messages call it
 
-    def save(self, path: FilePath, overwrite: bool = False) -> None:
+    def save(self, path: FilePath, *, overwrite: bool = False) -> None:
         with atomic_file(Path(path), overwrite) as file:
             file.writelines(map(_line, (self.header, *self.calls)))
             _require_room(path, file.tell(), len(self.calls))

@@ -23,7 +23,7 @@ class Ledger(Description):
     format: Literal["assembly-ledger"] = "assembly-ledger"
     version: Literal[1] = 1
     task: str
-    epoch: Count | None = None  # None over MCP, where every episode is a run of its own
+    epoch: Annotated[Whole, Field(ge=1)] | None = None  # None over MCP: each episode is a run
     conditions: dict[str, Any]  # the model and its settings
     ending: Ending = "interrupted"  # what a kill leaves standing
     error: str | None = None  # the type alone, since a provider's message may quote a key

@@ -35,6 +35,7 @@ class Recorder:
         self,
         env: Env,
         path: FilePath,
+        *,
         seed: int | None = None,
         options: dict[str, Any] | None = None,
         overwrite: bool = False,
@@ -46,11 +47,11 @@ class Recorder:
         if seed is None and (_has_tools(env) or (options or {}).get("instance") is None):
             seed = secrets.randbits(32)
         self.start = env.reset(seed=seed, options=options)
-        Recording(Header.of(env, seed, options)).save(path, overwrite)
+        Recording(Header.of(env, seed, options)).save(path, overwrite=overwrite)
         self._started, self._made, self._kept = time.monotonic(), 0, 0
 
     def call(
-        self, name: str, arguments: Mapping[str, Any] | None = None, text: str | None = None
+        self, name: str, arguments: Mapping[str, Any] | None = None, *, text: str | None = None
     ) -> Reply:
         """Carry out a tool call. `text` is what a model said with it."""
         if not _has_tools(self._env):
@@ -61,7 +62,7 @@ class Recorder:
         self._keep(name, arguments, without_images(reply), text)
         return reply
 
-    def step(self, actions: ArrayLike, text: str | None = None) -> Outcome:
+    def step(self, actions: ArrayLike, *, text: str | None = None) -> Outcome:
         """Play one tick of AssemblyGrid, as `env.step` does."""
         if _has_tools(self._env):
             raise InputError("AssemblyWorld and CHAIN are recorded with call(name, arguments).")
@@ -108,7 +109,7 @@ def restart(recording: Recording, **keywords: Any) -> Env:
         env.reset(seed=header.seed, options=header.options)
     except (ValueError, TypeError, AssertionError) as error:
         raise InputError(f"{recording.origin}: the episode cannot be started: {error}") from None
-    if header.task_id not in (None, getattr(env.unwrapped, "task_id", None)):
+    if header.task_id != getattr(env.unwrapped, "task_id", None):
         raise InputError(
             f"{recording.origin}: was made on another task than the one that its header now gives. "
             "Restore the task's files, or the version of assembly-suite that made it."

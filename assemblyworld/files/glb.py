@@ -12,6 +12,7 @@ from assemblyworld.limits import MAX_JSON_BYTES
 
 _HEADER_BYTES = 20  # its last eight are the length and the kind of the JSON chunk
 _LOOKS_ONLY = ("_materials_", "_texture_", "_lights_")  # extensions that leave shapes alone
+_COPIES = "EXT_mesh_gpu_instancing"  # exporters call it optional, and trimesh reads one copy
 _TRIANGLE_FAN = 6
 
 
@@ -31,7 +32,7 @@ def load_glb(content: bytes) -> Any:
 
 
 def _require_plain(document: Any) -> None:
-    accessors = document.get("accessors", [])
+    accessors, nodes = document.get("accessors", []), document.get("nodes", [])
     primitives = [each for mesh in document.get("meshes", []) for each in mesh["primitives"]]
     positions = [accessors[k] for k in {each["attributes"]["POSITION"] for each in primitives}]
     require_size(sum(accessor["count"] for accessor in positions), 0)
@@ -40,6 +41,7 @@ def _require_plain(document: Any) -> None:
     unread = [name for name in required if not any(word in name for word in _LOOKS_ONLY)]
     unread += ["sparse vertices" for accessor in positions if "sparse" in accessor]
     unread += ["triangle fans" for each in primitives if each.get("mode") == _TRIANGLE_FAN]
+    unread += [_COPIES for node in nodes if _COPIES in node.get("extensions", ())]
     if unread:
         raise InputError(
             f"uses {unread[0][:100]}, which cannot be read. Export plain, uncompressed triangles."

@@ -8,7 +8,7 @@ from assembly_suite.errors import InputError
 from assembly_suite.reading import MAX_FILE_BYTES
 from assembly_suite.validation import Description, Name, Real
 from assemblyworld.files.access import require_inside
-from assemblyworld.limits import MAX_PAGES, MAX_PARTS
+from assemblyworld.limits import MAX_PAGES, MAX_PARTS, SHORTEST_QUATERNION
 
 Vector = tuple[Real, Real, Real]
 Id = Annotated[Name, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
@@ -35,7 +35,7 @@ class PartEntry(Description):
     @field_validator("quaternion")
     @classmethod
     def _refuse_zero(cls, quaternion: tuple[float, ...]) -> tuple[float, ...]:
-        if not 1e-8 <= max(map(abs, quaternion)) <= 1e8:
+        if not SHORTEST_QUATERNION <= max(map(abs, quaternion)) <= 1 / SHORTEST_QUATERNION:
             raise InputError("must have a length near 1. No turn is [1, 0, 0, 0].")
         return quaternion
 

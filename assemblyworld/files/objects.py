@@ -22,6 +22,7 @@ from assemblyworld.task import Page, Task
 DATASET = "local"
 MANIFEST = "assembly.json"
 _DOCUMENTS = (".json", ".yaml", ".yml")
+_OTHER_MESHES = (".3ds", ".3mf", ".dae", ".fbx", ".gltf", ".off")
 TO_Z_UP = {
     "X": np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]]),
     "Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
@@ -99,10 +100,21 @@ def _read_folder(folder: Path, up: str | None) -> UserObject:
         raise InputError(
             f"has no {MANIFEST}, and no OBJ, STL or PLY files. Put one in for each part."
         )
+    _refuse_unread(files, {file.stem for file in meshes})
     placed = ((file.stem, read_mesh(file), np.eye(4)) for file in meshes)
     return UserObject(
         folder, Assembly(DATASET, folder.resolve().name, _assemble(placed, up or "Z"))
     )
+
+
+def _refuse_unread(files: list[Path], parts: set[str]) -> None:
+    """A mesh in another format is a part that would go missing, unless it was converted."""
+    for file in files:
+        if file.suffix.lower() in _OTHER_MESHES and file.stem not in parts:
+            raise InputError(
+                f"has {file.name}, which cannot be read. Export it as OBJ, STL or PLY, or move it "
+                "away if it is not a part."
+            )
 
 
 def _is_manifest(path: Path) -> bool:

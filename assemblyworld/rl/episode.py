@@ -47,5 +47,6 @@ class Episode:
     def _carry_out(self, name: object, arguments: object) -> Reply:
         reply = call_tool(self.scene, name, arguments, self.reference, self._style)
         self._failed_calls += "error" in reply
-        self.calls.append((name, arguments, without_images(reply), time.time() - self._start))
+        seconds = max(time.time() - self._start, 0)  # the clock may have been set back
+        self.calls.append((name, arguments, without_images(reply), seconds))
         return reply

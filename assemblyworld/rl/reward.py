@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
+from assembly_suite.raster.mesh import row_of
 from assembly_suite.raster.vectors import Matrix, Vector, apply, cross, dot, minus
 from assemblyworld.assembly import Floats
 from assemblyworld.geometry import rotation_matrix
@@ -101,8 +102,8 @@ def _relate(parts: Floats, levers: Floats, pairs: Indices, relations: Floats) ->
 @kernel
 def _relation(part: Floats, other: Floats, lever: float) -> tuple[float, ...]:
     """Where `other` lies and which way it points, as `part` sees it."""
-    offset = minus(_row(other, _CENTROID), _row(part, _CENTROID))
-    lean, other_lean = _row(part, _LEAN), _row(other, _LEAN)
+    offset = minus(row_of(other, _CENTROID), row_of(part, _CENTROID))
+    lean, other_lean = row_of(part, _LEAN), row_of(other, _LEAN)
     return (
         math.sqrt(dot(offset, offset)),
         _reach(part, _LONG, offset),
@@ -127,19 +128,14 @@ def _reach(part: Floats, weights: int, vector: Vector) -> float:
 @kernel
 def _overlap(part: Floats, weights: int, other: Floats) -> float:
     """The same for the long axes of the other part. Its last axis is never long."""
-    first = other[_LONG, 0] * _reach(part, weights, _row(other, 0))
-    second = other[_LONG, 1] * _reach(part, weights, _row(other, 1))
+    first = other[_LONG, 0] * _reach(part, weights, row_of(other, 0))
+    second = other[_LONG, 1] * _reach(part, weights, row_of(other, 1))
     return math.sqrt(first * first + second * second)
 
 
 @kernel
 def _axes(part: Floats) -> Matrix:
-    return _row(part, 0), _row(part, 1), _row(part, 2)
-
-
-@kernel
-def _row(part: Floats, row: int) -> Vector:
-    return part[row, 0], part[row, 1], part[row, 2]
+    return row_of(part, 0), row_of(part, 1), row_of(part, 2)
 
 
 @entry_point

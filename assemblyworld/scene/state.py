@@ -10,14 +10,12 @@ from assembly_suite.errors import InputError
 from assembly_suite.raster import Camera
 from assemblyworld.assembly import Floats
 from assemblyworld.geometry import identity_poses, multiply, rotation_matrix, transform
-from assemblyworld.limits import MAX_COORDINATE
+from assemblyworld.limits import MAX_COORDINATE, SHORTEST_QUATERNION
 from assemblyworld.scene.camera import framing, orbit
 from assemblyworld.scene.memo import per_task
 from assemblyworld.scoring.failures import moved_parts
 from assemblyworld.scoring.inputs import check_poses
 from assemblyworld.task import Task, object_id
-
-_SHORTEST_QUATERNION = 1e-8
 
 
 class Group(NamedTuple):
@@ -126,7 +124,7 @@ def _first_camera(task: Task) -> Camera:
 
 def _unit(quaternions: Floats) -> Floats:
     norms: Floats = np.hypot.reduce(quaternions, axis=-1, keepdims=True)
-    if (norms < _SHORTEST_QUATERNION).any():
+    if (norms < SHORTEST_QUATERNION).any():
         raise InputError("A quaternion must not be zero. [1, 0, 0, 0] is no rotation.")
     return quaternions / norms
 

@@ -8,9 +8,7 @@ from numpy.typing import ArrayLike
 
 from assembly_suite.errors import InputError, require_integer
 from assemblyworld.assembly import Floats
-from assemblyworld.limits import MAX_COORDINATE, MAX_PARTS, MAX_POINTS
-
-_SHORTEST_QUATERNION = 1e-8
+from assemblyworld.limits import MAX_COORDINATE, MAX_PARTS, MAX_POINTS, SHORTEST_QUATERNION
 
 
 def check_points(points: ArrayLike) -> Floats:
@@ -31,7 +29,7 @@ def check_poses(what: str, poses: ArrayLike, count: int) -> Floats:
             "a row of x, y, z, qw, qx, qy, qz for each part."
         )
     lengths = np.linalg.norm(array[:, 3:], axis=1)
-    if lengths.min() < _SHORTEST_QUATERNION:
+    if lengths.min() < SHORTEST_QUATERNION:
         raise InputError(
             f"{what}[{lengths.argmin()}] has a zero quaternion. No turn is 1, 0, 0, 0."
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from assembly_suite.terminal import printable
 from assemblyworld.scoring.summary import Comparison
 
 Row = dict[str, Any]
@@ -89,10 +90,6 @@ def _table(records: Iterable[dict[str, str]]) -> str:
     headings = list(
         dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row)
     )
-    lines = [headings, *([_printable(row.get(key, "-")) for key in headings] for row in rows)]
+    lines = [headings, *([printable(row.get(key, "-")) for key in headings] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)

@@ -24,6 +24,13 @@ MAX_CHARACTERS = 20_000  # of a call's arguments, and of the words kept with it
 PUZZLE_IMAGE_SIZE = (900, 1200)  # the paper's
 _SEED = 0  # every task is named, so chance has no part
 
+_CHOSEN_BY = {
+    "domain": "the id",
+    "difficulty": "the id",
+    "task": "--task",
+    "puzzle": "--puzzle",
+    "max_steps": "--max-steps",  # AssemblyWorld's own would not limit the tools
+}
 _ENDINGS: dict[Ending, str] = {
     "solved": "The puzzle is solved.",
     "out_of_steps": "The steps are used up.",
@@ -60,7 +67,7 @@ class Play:
     def start(self) -> Recorder:
         if self._recorder is None:
             self.save()
-            self._recorder = Recorder(self._env, self.path, _SEED, self._options)
+            self._recorder = Recorder(self._env, self.path, seed=_SEED, options=self._options)
             self._start = time.monotonic()
         return self._recorder
 
@@ -92,8 +99,7 @@ class Play:
         return answers
 
     def count(self, **amounts: int) -> None:
-        totals = {key: (getattr(self.ledger, key) or 0) + add for key, add in amounts.items()}
-        self.ledger = self.ledger.model_copy(update=totals)
+        self._note(**{key: (getattr(self.ledger, key) or 0) + add for key, add in amounts.items()})
 
     def spend(self, input_tokens: int, output_tokens: int) -> None:
         self.count(input_tokens=input_tokens, output_tokens=output_tokens)
@@ -112,15 +118,20 @@ class Play:
     def end(self, ending: Ending, **notes: str | None) -> None:
         """The first ending stands."""
         if not self.is_over:
-            self.ledger = self.ledger.model_copy(update={"ending": ending, **notes})
+            self._note(ending=ending, seconds=self._seconds_played(), **notes)
+            self.is_over = True  # even if the ledger cannot be written
             self.save()
-            self.is_over = True
 
     def save(self) -> None:
         if not self.is_over:
-            seconds = min(self._seconds(), 60 * (self.minutes or math.inf))
-            self.ledger = self.ledger.model_copy(update={"seconds": seconds})
+            self._note(seconds=self._seconds_played())
         self.ledger.save_beside(self.path)
+
+    def _note(self, **facts: object) -> None:
+        self.ledger = self.ledger.model_copy(update=facts)
+
+    def _seconds_played(self) -> float:
+        return min(self._seconds(), 60 * (self.minutes or math.inf))
 
     def _seconds(self) -> float:
         return round(max(time.monotonic() - self._start, 0), 3)
@@ -156,7 +167,7 @@ class Play:
     def _record(self, name: str, arguments: Any, text: str) -> Reply:
         self._calls += 1
         try:
-            return self.start().call(name, arguments, text[:MAX_CHARACTERS])
+            return self.start().call(name, arguments, text=text[:MAX_CHARACTERS])
         except InputError:  # the recording cannot be written
             self.is_over = True
             raise
@@ -173,8 +184,8 @@ def rehearse(instances: Sequence[Instance], settings: Settings) -> None:
 
 
 def _open(instance: Instance, settings: Settings) -> Env:
-    if taken := sorted(settings.keywords.keys() & {"domain", "difficulty", "task", "puzzle"}):
-        raise InputError(f"--keyword: {taken[0]} is chosen by the id, or by --task or --puzzle.")
+    for key in sorted(settings.keywords.keys() & _CHOSEN_BY.keys()):
+        raise InputError(f"--keyword: {key} is chosen by {_CHOSEN_BY[key]}.")
     keywords = instance.keywords | settings.keywords
     if instance.env_id.startswith("CHAIN"):
         steps = {"max_steps": settings.max_steps} if settings.max_steps else {}

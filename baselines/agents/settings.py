@@ -1,9 +1,6 @@
 """The conditions under which a model plays."""
 
-import ast
-import json
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -11,6 +8,7 @@ from pydantic import Field
 from assembly_suite.errors import InputError
 from assembly_suite.recording import plain
 from assembly_suite.validation import Description, Real, Whole
+from baselines.agents.literals import read_literal
 
 MAX_CALLS = 10_000  # of an episode, so that its recording stays within what can be read
 
@@ -39,13 +37,9 @@ def parse_keywords(pairs: Iterable[str] | None) -> dict[str, Any]:
             raise InputError(f"--keyword: give KEY=VALUE, such as stable=true, not {pair!r}.")
         if key in keywords:
             raise InputError(f"--keyword: {key} is given twice. Keep one.")
-        keywords[key] = plain(_value(value), strict=True)
+        keywords[key] = plain(read_literal(value), strict=True)
+        if keywords[key] is None:  # reference=None would show the very picture it means to hide
+            raise InputError(
+                f"--keyword: {pair} asks for the default. Leave it out, or write {key}=none."
+            )
     return keywords
-
-
-def _value(text: str) -> Any:
-    """JSON, a Python literal, or else the text itself. YAML would take 010 for eight."""
-    for parse in (json.loads, ast.literal_eval):
-        with suppress(ValueError, TypeError, SyntaxError, RecursionError):
-            return parse(text)
-    return text

@@ -1,14 +1,13 @@
 """Calls written as text, for models without tool calls: <action>{"tool": ...}</action>."""
 
-import ast
 import json
 import re
-import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
 from assembly_suite.tools import Tool
+from baselines.agents.literals import read_literal
 from baselines.agents.play import MAX_CHARACTERS, Request
 
 UNREADABLE = "(unreadable)"
@@ -53,12 +52,5 @@ def _request(body: str) -> Request:
 
 
 def _object(body: str) -> dict[str, Any]:
-    """JSON, or Python's way of writing it, which has single quotes."""
-    for parse in (json.loads, ast.literal_eval) if len(body) <= MAX_CHARACTERS else ():
-        with (
-            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
-            warnings.catch_warnings(action="ignore"),
-        ):
-            found = parse(body)
-            return found if isinstance(found, dict) else {}
-    return {}
+    found = read_literal(body) if len(body) <= MAX_CHARACTERS else None
+    return found if isinstance(found, dict) else {}

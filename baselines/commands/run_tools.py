@@ -108,8 +108,8 @@ class _Match:
         if not self._paths:
             self._env.reset(seed=0, options=instance.options)
             return self._env.get_wrapper_attr("call")
-        path = self._paths[policy, instance.label]
-        return Recorder(self._env, path, 0, instance.options, self._request.overwrite).call
+        path, overwrite = self._paths[policy, instance.label], self._request.overwrite
+        return Recorder(self._env, path, seed=0, options=instance.options, overwrite=overwrite).call
 
 
 def _document(

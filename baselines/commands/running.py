@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
 from assembly_suite.animation import require_gif
 from assembly_suite.errors import InputError
 from assembly_suite.recording import safe_name
+from assembly_suite.terminal import tracked
 from assembly_suite.writing import check_destination
 from baselines.intervals import Estimate
 from baselines.results import Scored, summarize
@@ -60,10 +60,7 @@ def recording_paths(
 
 
 def with_progress(episodes: Iterable[T], name: str, total: int) -> list[T]:
-    console = Console(stderr=True)
-    if console.is_terminal:
-        return list(track(episodes, name, total, console=console, transient=True))
-    return list(episodes)
+    return list(tracked(episodes, name, total))
 
 
 def print_table(title: str, columns: Columns, played: Mapping[str, Sequence[Scored]]) -> None:

@@ -18,7 +18,7 @@ from baselines.campaign.runs import difference
 Figures = dict[str, Any]
 
 UNKNOWN = "unknown"  # the ending of a recording that has no ledger
-TASK_KEYWORDS = ("domain", "difficulty", "task", "puzzle", "split", "pool_seed")
+TASK_KEYWORDS = ("task", "puzzle", "split", "pool_seed")
 _IDLE_KEYWORDS = ("render_mode", "observation", "pool_size")  # they change nothing for the tools
 
 
@@ -68,13 +68,8 @@ class Episode:
     @property
     def task(self) -> str:
         """The same for all runs of one task, and for no other."""
-        header, options = self.header, dict(self.header.options)
-        source = {key: header.keywords.get(key) for key in ("task", "puzzle")}
-        if "level" not in options and "task" not in options:
-            source = {key: header.keywords.get(key) for key in TASK_KEYWORDS}
-            options.setdefault("instance", f"seed {header.seed}")
-        family = header.env_id.split("-")[:2] if "task" not in options else None
-        return json.dumps([family, source, options], sort_keys=True)
+        options = self.header.options  # an object may be in two blocks, or start from given poses
+        return json.dumps([self.header.task_id, options.get("task"), options.get("poses")])
 
 
 def find_systems(folder: Path, notes: list[str]) -> dict[str, dict[str, list[Episode]]]:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from assembly_suite.animation import require_gif, save_frames
+from assembly_suite.terminal import printable
 from assembly_suite.tools import Call
 from assembly_suite.writing import check_destination
 from chain_env.budget import SearchBudgetError
@@ -54,7 +55,7 @@ def solve(
         require_gif(video)
     found = _open(puzzle, budget) if isinstance(puzzle, Lock) else _fill(puzzle, budget)
     if found is None:
-        print(f"{puzzle.name} has no solution: the search was complete.")
+        print(f"{printable(puzzle.name)} has no solution: the search was complete.")
         raise typer.Exit(1)
     calls, frames = found
     for name, arguments in calls:
@@ -73,7 +74,7 @@ def _open(lock: Lock, budget: int | None) -> tuple[list[Call], Iterator[Pixels]]
 
 def _analyse_lock(lock: Lock, budget: int | None) -> lock_solver.Analysis:
     return lock_solver.analyse_burr(
-        lock.pieces, lock_solver.DEFAULT_BUDGET if budget is None else budget
+        lock.pieces, budget=lock_solver.DEFAULT_BUDGET if budget is None else budget
     )
 
 
@@ -89,7 +90,7 @@ def _fill(puzzle: Puzzle, budget: int | None) -> tuple[list[Call], Iterator[Pixe
 def analyse(which: Which, budget: SearchBudget = None) -> None:
     """Print what makes a puzzle hard."""
     puzzle = find_puzzle(which)
-    print(f"name: {puzzle.name}")
+    print(f"name: {printable(puzzle.name)}")
     print(f"cells of each piece: {' '.join(str(len(piece)) for piece in puzzle.pieces)}")
     print(f"signature: {signature(puzzle.pieces)}")
     lines = _lock_facts(puzzle, budget) if isinstance(puzzle, Lock) else _box_facts(puzzle, budget)
@@ -117,6 +118,6 @@ def _box_facts(puzzle: Puzzle, budget: int | None) -> Iterator[str]:
     solution = planning.solve(replace(puzzle, solution=puzzle.solution or first), nodes)
     yield f"linear assembly: {'yes' if solution and solution.order else 'none found'}"
     try:
-        yield f"packings: {count_packings(puzzle.box, puzzle.pieces, nodes.nodes):,}"
+        yield f"packings: {count_packings(puzzle.box, puzzle.pieces, budget=nodes.nodes):,}"
     except SearchBudgetError as error:
         yield f"packings: not counted. {error}"

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.keywords import check_own_file, require_flag
+from assembly_suite.keywords import require_flag
 from assembly_suite.pools import open_pool
 from assembly_suite.tools import Arguments, Call, Reply
 from assembly_suite.validation import Source
@@ -29,7 +29,7 @@ from chain_env.interlock.lock import Lock, Move, members
 from chain_env.interlock.manifest import load_lock
 from chain_env.interlock.reference import analysis_of, exploded, reference_plan
 from chain_env.interlock.spreading import spread
-from chain_env.keywords import IMAGE_SIZE, MAX_STEPS, Sight, Supply
+from chain_env.keywords import IMAGE_SIZE, MAX_STEPS, Sight, Supply, check_custom
 
 CAPACITY = Capacity(pieces=8, side=8)  # of every level and pool
 
@@ -61,8 +61,7 @@ class InterlockEnv(PuzzleEnv):
         max_pieces: int | None = None,
         max_side: int | None = None,
     ) -> None:
-        if puzzle is not None:
-            check_own_file("puzzle", difficulty is None, pool_size, split)
+        check_custom(difficulty is None, puzzle, pool_size, split)
         if difficulty is None:
             own = next(iter(benchmark_locks().values())) if puzzle is None else load_lock(puzzle)
             self._supply = Supply((own,), benchmark_locks)

@@ -75,12 +75,12 @@ class StackingEnv(PuzzleEnv):
         progress = account["occupied"] / math.prod(puzzle.box)
         return account | {"progress": progress, "reference_steps": len(puzzle.pieces)}
 
-    def is_dead_end(self, budget: int = DEFAULT_BUDGET) -> bool:
+    def is_dead_end(self, *, budget: int = DEFAULT_BUDGET) -> bool:
         """Whether the box cannot be filled without picking a piece up."""
         self._require_start()
         return shortest_plan(self.boards, Budget(budget), most_pickups=0) is None
 
-    def optimal_remaining_steps(self, budget: int = DEFAULT_BUDGET) -> int | None:
+    def optimal_remaining_steps(self, *, budget: int = DEFAULT_BUDGET) -> int | None:
         """Placements and pickups on the shortest way to a full box, or None if there is no way."""
         self._require_start()
         plan = shortest_plan(self.boards, Budget(budget))

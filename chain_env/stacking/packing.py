@@ -36,7 +36,7 @@ class Budget:
             raise SearchBudgetError(self.nodes, "nodes")
 
 
-def count_packings(box: Any, pieces: Any, budget: int = DEFAULT_BUDGET) -> int:
+def count_packings(box: Any, pieces: Any, *, budget: int = DEFAULT_BUDGET) -> int:
     """The number of ways in which `pieces`, each a list of cells, fill `box`.
 
     Pieces turn but are not mirrored. Congruent ones are interchangeable, while a packing that is

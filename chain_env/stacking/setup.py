@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.keywords import check_own_file, require_flag
+from assembly_suite.keywords import require_flag
 from assembly_suite.pools import open_pool
 from assembly_suite.validation import Source
-from chain_env.keywords import MAX_STEPS, Supply
+from chain_env.keywords import MAX_STEPS, Supply, check_custom
 from chain_env.pieces import MAX_PIECES
 from chain_env.polycubes import Cell
 from chain_env.stacking.boards import Boards, Rules
@@ -40,8 +40,7 @@ def set_up(
     max_pieces: int | None = None,
     max_rotations: int | None = None,
 ) -> tuple[Supply[Puzzle], Boards]:
-    if puzzle is not None:
-        check_own_file("puzzle", difficulty is None, pool_size, split)
+    check_custom(difficulty is None, puzzle, pool_size, split)
     padding = max_box, max_pieces, max_rotations
     if difficulty is None:
         own = SOMA if puzzle is None else load_puzzle(puzzle)

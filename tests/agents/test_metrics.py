@@ -220,3 +220,13 @@ def test_without_a_ledger_calls_past_the_end_do_not_count(assembly, wasted, solv
         recorder.call(*call)
     (episode,) = figures(assembly, "mine", "CHAIN")["systems"]["mine"]["episodes"]
     assert (episode["solved"], episode["steps"]) == (solved, 30)
+
+
+def test_runs_of_one_puzzle_are_one_level_however_each_was_started(assembly):
+    for seed in (1, 2):
+        Recorder(gym.make("CHAIN-Stacking-Custom-v1"), f"mine/{seed}.jsonl", seed=seed)
+    for difficulty in ("easy", "medium"):
+        env = gym.make(f"CHAIN-Stacking-{difficulty}-v1")
+        Recorder(env, f"mine/{difficulty}.jsonl", options={"instance": 0})
+    everything = figures(assembly, "mine", "CHAIN")["systems"]["mine"]["groups"]["all"]
+    assert (everything["episodes"], everything["levels"]) == (4, 3)

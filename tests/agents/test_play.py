@@ -1,14 +1,27 @@
 import json
+import math
+from contextlib import suppress
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording, replay
+from assembly_suite.recording.ledger import SUFFIX, Ledger
 from baselines.agents import play as playing
 from baselines.agents.play import NO_CALL, Request
+from baselines.agents.settings import parse_keywords
 from baselines.agents.text_actions import read_actions, read_closing
 from baselines.suites import for_models, name_of
 from tests.agents.helpers import LOCK, WORLD, ledgers, open_play, slab, solution
+from tests.faults import DOCUMENTS, altered, damaged, files_no_larger_than
+
+ACTION = {"tool": "place", "arguments": slab(0, 1)[1]}
+
+
+def as_text(content):
+    return content.decode("latin-1")
 
 
 def test_nothing_is_written_before_the_start(tmp_path):
@@ -42,6 +55,42 @@ def test_nothing_moves_after_the_end(tmp_path, monkeypatch, ending):
     assert play.step([Request(*slab(1, 2))])[0].is_error
     assert ledgers(tmp_path)[0].ending == ending
     assert len(read_recording(play.path).calls) == 1
+
+
+def test_an_ending_stands_though_its_ledger_cannot_be_written(tmp_path):
+    play = open_play(tmp_path)
+    play.step([Request(*slab(0, 1))])
+    with files_no_larger_than(10), pytest.raises(InputError, match="cannot be written"):
+        play.step([Request("finish", {})])
+    assert play.step([Request(*slab(1, 2))])[0].is_error
+    assert ledgers(tmp_path)[0].ending == "interrupted"
+    assert len(read_recording(play.path).calls) == 1
+
+
+@given(st.data())
+def test_an_altered_ledger_is_read_back_whole_or_refused(tmp_path_factory, data):
+    path = tmp_path_factory.mktemp("ledger") / "a.jsonl"
+    sound = Ledger(task="a", epoch=1, conditions={"model": "m"}, claim="partial", closing="{}")
+    path.with_suffix(SUFFIX).write_text(json.dumps(data.draw(altered(sound.model_dump()))))
+    with suppress(InputError):
+        ledger = Ledger.beside(path)
+        assert ledger.steps >= 0 and 0 <= ledger.seconds < math.inf and ledger.epoch != 0
+
+
+@given(st.text(max_size=20) | DOCUMENTS.map(json.dumps) | DOCUMENTS.map(repr))
+def test_any_keyword_is_plain_data_or_refused(value):
+    with suppress(InputError):
+        keywords = parse_keywords([f"key={value}"])
+        assert json.loads(json.dumps(keywords, allow_nan=False)) == keywords != {"key": None}
+
+
+@settings(max_examples=25)
+@given(altered(ACTION).map(json.dumps) | damaged(json.dumps(ACTION).encode()).map(as_text))
+def test_any_text_action_costs_one_step_and_replays(tmp_path_factory, body):
+    play = open_play(tmp_path_factory.mktemp("action"))
+    (answer,) = play.step(read_actions(f"<action>{body}</action>"))
+    metrics = replay(read_recording(play.path)).unwrapped.metrics()
+    assert (metrics["steps"], metrics["occupied"]) == (1, 0 if answer.is_error else 4)
 
 
 def test_shapes_never_come_as_text(tmp_path):

@@ -136,6 +136,8 @@ def test_a_client_that_only_lists_the_tools_leaves_no_episode(tmp_path):
         (f"{STACKING} --keyword stable", "KEY=VALUE"),
         (f"{STACKING} --keyword stabel=true", "stabel"),
         (f"{STACKING} --keyword difficulty=hard", "chosen by the id"),
+        (f"{WORLD} --keyword max_steps=5", "chosen by --max-steps"),
+        (f"{WORLD} --keyword reference=None", "write reference=none"),
         (f"{STACKING} --out taken", "not a folder"),
     ],
 )

@@ -127,7 +127,7 @@ def test_bad_pieces_are_refused(pieces, message):
 @pytest.mark.parametrize("budget", [0, 1.5, True, 10**9])
 def test_a_bad_budget_is_refused(budget):
     with pytest.raises(InputError, match="budget must be"):
-        analyse_burr(MAZE, budget)
+        analyse_burr(MAZE, budget=budget)
 
 
 @functools.cache

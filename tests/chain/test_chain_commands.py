@@ -140,6 +140,14 @@ def test_a_lock_too_large_to_play_can_still_be_analysed(assembly):
 def test_an_own_puzzle_has_no_validation_split(family):
     with pytest.raises(ValueError, match="no pool to size or split"):
         custom(family, "mine.json", split="validation")
+    with pytest.raises(ValueError, match="no pool to size or split"):
+        custom(family, None, split="validation")
+
+
+def test_a_name_cannot_control_the_terminal(assembly):
+    lock = {"name": "a\x1b[2J", "pieces": [cells("000"), cells("100")]}
+    Path("mine.json").write_text(json.dumps(lock))
+    assert r"name: a\x1b[2J" in assembly("chain analyse mine.json")[1]
 
 
 def test_a_full_disk_leaves_a_puzzle_with_its_own_picture(assembly):

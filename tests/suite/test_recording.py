@@ -153,6 +153,7 @@ def test_another_task_is_noticed_even_if_the_replies_agree(played):
         ({"env_id": "AssemblyGrid-Flow-easy-v1", "keywords": {}}, "cannot be started"),
         ({"seed": None}, "name no instance"),
         ({"keywords": {"entry_point": "this:s"}}, "cannot be started"),
+        ({"task_id": None}, "another task"),
         ({"version": 2}, "Upgrade"),
         ({"format": "other"}, "not a recording"),
         ({"seed": "x"}, "line 1: seed"),
@@ -162,6 +163,17 @@ def test_a_bad_header_is_refused_and_imports_nothing(played, changes, message):
     with pytest.raises(InputError, match=message):
         replay(edit(played[1], 0, **changes))
     assert "this" not in sys.modules
+
+
+def test_the_header_leaves_out_what_the_id_implies(tmp_path):
+    Recorder(gym.make(GRID, pick_order="fifo"), tmp_path / "a.jsonl")
+    assert read_recording(tmp_path / "a.jsonl").header.keywords == {"pick_order": "fifo"}
+
+
+@pytest.mark.parametrize("time", [-1, 1e300])
+def test_an_impossible_time_is_refused(played, time):
+    with pytest.raises(InputError, match="line 2: time"):
+        edit(played[1], 1, time=time)
 
 
 def test_a_module_prefix_is_not_imported(played):

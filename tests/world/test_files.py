@@ -90,6 +90,7 @@ def glb_with(**keys):
     return GLB[:12] + struct.pack("<I", len(chunk)) + b"JSON" + chunk + GLB[end:]
 
 
+INSTANCING = {"EXT_mesh_gpu_instancing": {"attributes": {"TRANSLATION": 1}}}
 DAMAGED = {
     "empty.obj": (b"", "has no faces"),
     "empty.ply": (b"", "lacks the header"),
@@ -105,6 +106,7 @@ DAMAGED = {
     "twice.ply": (ply("ascii").replace(b"uchar red", b"float x"), "not what its header"),
     "spaced.stl": (TEXT_STL.replace("vertex ", "vertex 1 ", 1), "is damaged at"),
     "quantized.glb": (glb_with(extensionsRequired=["KHR_mesh_quantization"]), "uses KHR_mesh_q"),
+    "copies.glb": (glb_with(nodes=[{"mesh": 0, "extensions": INSTANCING}]), "uses EXT_mesh_gpu"),
     "cut.obj": (OBJ[:-3], "face 2 has fewer than three corners"),
     "beyond.obj": (OBJ.replace("3 5", "3 6"), "vertex beyond its 5"),
     "zero.obj": (OBJ.replace("3 5", "3 0"), "vertex beyond its 5"),
@@ -191,6 +193,14 @@ def test_a_scene_among_meshes_is_not_passed_over(scene_file):
     saved(scene_file.parent, "house.obj", OBJ)
     with pytest.raises(InputError, match=r"tower\.GLB beside other meshes"):
         read_object(scene_file.parent)
+
+
+def test_a_mesh_in_another_format_is_not_passed_over_unless_it_was_converted(tmp_path):
+    saved(write_parts(tmp_path, BRACKET), "post.dae", "")
+    assert len(read_object(tmp_path).assembly.parts) == 2
+    saved(tmp_path, "lid.DAE", "")
+    with pytest.raises(InputError, match=r"has lid\.DAE, which cannot be read"):
+        read_object(tmp_path)
 
 
 def test_scaling_one_part_makes_another_task_and_scaling_all_does_not(tmp_path):

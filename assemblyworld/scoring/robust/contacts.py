@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
 from assembly_suite.jit import entry_point, kernel
-from assembly_suite.raster.vectors import Vector, cross, dot
+from assembly_suite.raster.mesh import corners_of, row_of
+from assembly_suite.raster.vectors import Vector, cross, dot, minus
 from assemblyworld.assembly import Faces, Floats
 from assemblyworld.preparation import stream
 from assemblyworld.sampling import triangle_areas
@@ -67,22 +68,11 @@ def loose_parts(solids: Sequence[Solid], overlapping: NDArray[np.bool_]) -> set[
 def _winding_numbers(vertices: Floats, faces: Faces, points: Floats, turns: Floats) -> None:
     """How often the mesh wraps each point. Unlike counting crossings, it forgives holes."""
     for k in range(len(points)):
-        total = 0.0
+        total, point = 0.0, row_of(points, k)
         for face in range(len(faces)):
-            a = _offset(vertices, faces[face, 0], points, k)
-            b = _offset(vertices, faces[face, 1], points, k)
-            c = _offset(vertices, faces[face, 2], points, k)
-            total += _solid_angle(a, b, c)
+            a, b, c = corners_of(vertices, faces, face)
+            total += _solid_angle(minus(a, point), minus(b, point), minus(c, point))
         turns[k] = total / (4 * math.pi)
-
-
-@kernel
-def _offset(vertices: Floats, i: int, points: Floats, k: int) -> Vector:
-    return (
-        vertices[i, 0] - points[k, 0],
-        vertices[i, 1] - points[k, 1],
-        vertices[i, 2] - points[k, 2],
-    )
 
 
 @kernel

@@ -47,7 +47,7 @@ class Analysis:
 
 
 def analyse_burr(
-    pieces: Sequence[Sequence[Sequence[int]]], budget: int = DEFAULT_BUDGET
+    pieces: Sequence[Sequence[Sequence[int]]], *, budget: int = DEFAULT_BUDGET
 ) -> Analysis:
     """Take apart the lock whose pieces, as assembled, have these cells.
 

@@ -1,0 +1,23 @@
+"""What commands show on a terminal."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from rich.console import Console
+from rich.markup import escape
+from rich.progress import track
+
+T = TypeVar("T")
+
+
+def printable(text: str) -> str:
+    """Spell out line breaks and terminal controls."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def tracked(work: Iterable[T], name: str, total: int | None = None) -> Iterable[T]:
+    """Show a bar while `work` is gone through, and nothing in a pipe."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        return work
+    return track(work, escape(printable(name)), total, console=console, transient=True)
