@@ -3,7 +3,7 @@
 import importlib
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -18,10 +18,10 @@ from assembly_suite.reading import FilePath
 from assemblygrid.batch.loops import Floats, Masks
 from assemblygrid.batch.worlds import Batch, as_actions, refuse_out_of_range
 from assemblygrid.description.scenarios import SCENARIOS
-from baselines.controllers.reference import REFERENCES, BatchController
+from baselines.controllers.actors import Seeds
+from baselines.controllers.reference import REFERENCES
 
 PolicyFunction = Callable[[Floats, Masks], ArrayLike]
-Seeds = Sequence[Sequence[int]]  # one for each world
 Actor = Callable[[], ArrayLike]  # the joint action of each world, for the batch as it stands
 
 CONTROLLER_BATCH = 64
@@ -90,10 +90,9 @@ def _from_file(name: str, path: Path, mode: str | None) -> Policy:
 
 def _from_reference(policy: str) -> Policy:
     reference = REFERENCES[policy]
-    bind = partial(BatchController, reference)
     return Policy(
         policy,
-        bind,
+        reference.bind,
         CONTROLLER_BATCH,
         reference.information,
         "not_applicable",

@@ -122,6 +122,3 @@ def finish_due(cell: Cell, world: World) -> None:
             world.running[kept], world.running[rank] = world.running[rank], world.running[kept]
             kept += 1
     world.running_count = kept
-
-
-_output_receiver = output_receiver  # the name under which the planner imports it

@@ -101,7 +101,7 @@ def _oldest_claim(cell: Cell, world: World, plan: Activity) -> int:
 
 
 @kernel
-def _lines_near(cell: Cell, low: float, high: float, count: int) -> range:
+def lines_near(cell: Cell, low: float, high: float, count: int) -> range:
     """The rows or columns, of `count`, whose robots could interfere from `low` to `high`."""
     first = max(0.0, (low - cell.sway) / cell.spacing)
     last = min(count - 1.0, (high + cell.sway) / cell.spacing)
@@ -110,8 +110,8 @@ def _lines_near(cell: Cell, low: float, high: float, count: int) -> range:
 
 @kernel
 def _interferes_nearby(cell: Cell, world: World, plan: Activity) -> bool:
-    for row in _lines_near(cell, plan.box.north, plan.box.south, cell.rows):
-        for column in _lines_near(cell, plan.box.west, plan.box.east, cell.columns):
+    for row in lines_near(cell, plan.box.north, plan.box.south, cell.rows):
+        for column in lines_near(cell, plan.box.west, plan.box.east, cell.columns):
             robot = world.robots[row * cell.columns + column]
             engaged = robot.task != FREE and robot.task != DOWN
             if engaged and interfere(cell, plan, world.activities[robot.activity]):

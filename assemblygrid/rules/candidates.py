@@ -95,6 +95,3 @@ def list_candidates(cell: Cell, world: World) -> None:
                 world.ready_tasks += 1
                 if is_open(product, operation):
                     _add_teams(cell, world, slot, row)
-
-
-_is_logically_ready = is_logically_ready  # the name under which the planner imports it

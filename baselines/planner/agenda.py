@@ -2,10 +2,10 @@
 
 from typing import Annotated
 
-from assembly_suite.jit import Arena, Array, Struct, copy_into, kernel, opener
+from assembly_suite.jit import Arena, Array, Struct, copy_into, kernel, opener, viewer
 from assemblygrid.actions import NONE
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.rules.activities import _output_receiver as output_receiver
+from assemblygrid.rules.activities import output_receiver
 from assemblygrid.rules.motion import finish_move
 from assemblygrid.rules.products import is_live
 from assemblygrid.state import DELIVERY, OPERATION, PICK, Activity, Arm, Item, Product, World
@@ -40,15 +40,23 @@ class Booking(Struct):
     holder: int
 
 
+class Tariff(Struct):
+    """What keeping a robot from later products costs, against a tick of a product's own delay."""
+
+    price: float  # of a tick
+    lead: int  # ticks before a product that is released now could want the robot
+
+
 class Agenda(Arena):
     count: int
-    swing: float  # no activity reaches further than this from a member's base
     draft: Job  # working space
     bookings: Array[Booking]
     calendars: Array[Calendar]
+    tariffs: Array[Tariff]  # by robot
 
 
 open_agenda = opener(Agenda)
+job_at = viewer(Job)
 
 
 @kernel
@@ -77,6 +85,12 @@ def booking_before(booking: Booking, robot: int) -> int:
         if activity.moves[k].robot == robot:
             return booking.members[k].calendar.latest
     return NONE
+
+
+@kernel
+def rent(tariff: Tariff, t: int, free_at: int, end: int) -> float:
+    """The cost of keeping a robot until `end`. Nothing is booked into gaps, so they count."""
+    return tariff.price * max(0, end - max(free_at, t + tariff.lead))
 
 
 @kernel

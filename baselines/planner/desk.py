@@ -7,49 +7,100 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.jit import memory_of
+from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.state import World
-from baselines.planner.agenda import Agenda
+from assemblygrid.tables.cell import Cell
+from baselines.planner import loops
+from baselines.planner.agenda import Agenda, Job
 from baselines.planner.frontier import POSES, Frontier
+from baselines.planner.itineraries import Leg
+from baselines.planner.loops import Jobs
 from baselines.planner.sequences import Work
+from baselines.planner.settings import Settings
 
 BOOKINGS_A_ROBOT, LABELS_A_ROBOT = 16, 64
-LEAST_ROOM = 1024  # for long recipes in small cells
+LEAST_BOOKINGS, LEAST_LABELS = 1024, 4096  # for long recipes in small cells
 
 
 class Desk:
-    def __init__(self, batch: Batch) -> None:
-        self.cell, robots = batch.cell, batch.robot_count
-        self.room = LEAST_ROOM + BOOKINGS_A_ROBOT * robots
-        self.forecasts = batch.worlds[:1].copy()
-        agendas = Agenda.allocate(1, Agenda.layout(bookings=self.room, calendars=robots))
-        self.forecast, self.agenda = World.at(self.forecasts, 0), Agenda.at(agendas, 0)
-        models = self.cell.models
-        self.agenda.swing = self.cell.role_offset + max(m.reach for m in models)
-        self.agenda.swing += max(model.clearance for model in models)
-        arenas = (batch.cells, self.forecasts, agendas, self._frontiers(robots))
-        self.memory: Any = tuple(map(memory_of, arenas))
-        self.works = [self._works(recipe) for recipe in range(len(self.cell.recipes))]
-        self.teams = [tuple(map(int, team.members[: team.size])) for team in self.cell.teams]
-        self.teams_with: list[list[int]] = [[] for _ in range(robots)]
-        for row, members in enumerate(self.teams):
-            for member in members:
-                self.teams_with[member].append(row)
+    def __init__(self, batch: Batch, settings: Settings) -> None:
+        self.cell, self.settings, self._batch = batch.cell, settings, batch
+        forecasts, agendas = batch.worlds[:1].copy(), _new_agendas(batch.cell, settings)
+        self.forecast, self._agenda = World.at(forecasts, 0), Agenda.at(agendas, 0)
+        arenas = (batch.cells, forecasts, agendas, _new_frontiers(batch.cell))
+        self._memory: Any = tuple(map(memory_of, arenas))
+        bookings = agendas["bookings"][0]
+        self._jobs = bookings.view(np.uint8).reshape(len(bookings), -1)[:, : Job.dtype.itemsize]
+        self._slots = bookings["job"]["activity"]["item"]["slot"]
+        self.works = [_works(batch.cell, recipe) for recipe in range(len(batch.cell.recipes))]
 
-    def _frontiers(self, robots: int) -> NDArray[Any]:
-        labels = 4 * LEAST_ROOM + LABELS_A_ROBOT * robots
-        stages = 2 + max(recipe.operation_count for recipe in self.cell.recipes)
-        states = stages * robots * POSES
-        layout = Frontier.layout(labels=labels, heap=labels, least_costs=states, trail=labels)
-        frontiers = Frontier.allocate(1, layout)
-        frontiers["least_costs"] = math.inf
-        return frontiers
+    def __reduce__(self) -> tuple[type["Desk"], tuple[Batch, Settings]]:
+        """Nothing here outlasts a tick, and copied views would no longer follow their arrays."""
+        return Desk, (self._batch, self.settings)
 
-    def _works(self, recipe_row: int) -> list[Work]:
-        recipe = self.cell.recipes[recipe_row]
-        rows = range(recipe.first_operation, recipe.first_operation + recipe.operation_count)
-        return [Work.read(self.cell, r) for r in rows if self.cell.operations[r].can_be_staffed]
+    @property
+    def count(self) -> int:
+        """Of bookings. The first `forecast.running_count` are the activities that run."""
+        return self._agenda.count
 
-    def take(self, batch: Batch, index: int) -> None:
-        """Begin the forecast as a copy of one world."""
-        np.copyto(self.memory[1], batch.world_memory[index : index + 1])
+    def take(self, index: int, plan: Jobs) -> Jobs:
+        """Book what runs in a world and then its plan. Returns the plan's running jobs."""
+        worlds = self._batch.world_memory
+        np.copyto(self._memory[1], worlds[index : index + 1])
+        return plan[: loops.review(self._memory, worlds, index, plan)]
+
+    def direct(self, index: int, actions: Integers) -> None:
+        loops.direct(self._memory, self._batch.world_memory, index, actions)
+
+    def jobs_from(self, first: int) -> Jobs:
+        return self._jobs[first : self.count].copy()
+
+    def slots_from(self, first: int) -> Integers:
+        """The product slots of `jobs_from(first)`."""
+        return self._slots[first : self.count].astype(np.int64)
+
+    def book_jobs(self, jobs: Jobs) -> bool:
+        return loops.book_jobs(self._memory, jobs)
+
+    def book_leg(self, slot: int, leg: Leg, pace: float, bound: float) -> bool:
+        stages = np.array([work.row for work in leg.stages], np.int64)
+        return loops.book_leg(self._memory, slot, leg.token, stages, leg.goal, pace, bound)
+
+    def tally(self, first: int) -> tuple[int, float]:
+        return loops.tally(self._memory, first)
+
+    def cancel_from(self, first: int) -> None:
+        loops.cancel_from(self._memory, first)
+
+
+def _new_agendas(cell: Cell, settings: Settings) -> NDArray[Any]:
+    robots = len(cell.stations)
+    bookings = LEAST_BOOKINGS + BOOKINGS_A_ROBOT * robots
+    agendas = Agenda.allocate(1, Agenda.layout(bookings=bookings, calendars=robots, tariffs=robots))
+    columns = np.arange(robots) % cell.columns
+    agendas["tariffs"]["price"] = settings.shelf_price * settings.price_decay**columns
+    agendas["tariffs"]["lead"] = settings.lead_ticks * columns
+    return agendas
+
+
+def _new_frontiers(cell: Cell) -> NDArray[Any]:
+    robots = len(cell.stations)
+    labels = LEAST_LABELS + LABELS_A_ROBOT * robots
+    stages = 2 + max(recipe.operation_count for recipe in cell.recipes)
+    layout = Frontier.layout(
+        labels=labels,
+        heap=labels,
+        least_costs=stages * robots * POSES,
+        outlooks=stages,
+        trail=labels,
+    )
+    frontiers = Frontier.allocate(1, layout)
+    frontiers["least_costs"] = math.inf
+    return frontiers
+
+
+def _works(cell: Cell, recipe_row: int) -> list[Work]:
+    recipe = cell.recipes[recipe_row]
+    rows = range(recipe.first_operation, recipe.first_operation + recipe.operation_count)
+    return [Work.read(cell, row) for row in rows if cell.operations[row].can_be_staffed]

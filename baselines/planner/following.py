@@ -3,7 +3,7 @@
 A plan is timed afresh in every tick. That is all it takes to ride out failures and delays.
 """
 
-from assembly_suite.jit import Arena, Array, copy_into, kernel, opener
+from assembly_suite.jit import Array, copy_into, kernel
 from assemblygrid.actions import (
     DELIVER,
     DIRECTIONS,
@@ -17,29 +17,20 @@ from assemblygrid.rules.blocking import running_activity
 from assemblygrid.rules.options import is_legal, option
 from assemblygrid.rules.products import is_live
 from assemblygrid.state import DELIVERY, HANDOFF, OPERATION, PICK, Activity, World
-from assemblygrid.tables.cell import FREE, Cell
+from assemblygrid.tables.cell import DOWN, FREE, Cell
 from baselines.planner.agenda import Agenda, Job, book, receiver_of, start_of
 from baselines.planner.jobs import holds
 from baselines.planner.timing import try_booking
 
 
-class Plan(Arena):
-    """All that the planner remembers of an episode: the unfinished jobs, in order of booking."""
-
-    count: int
-    jobs: Array[Job]
-
-
-open_plan = opener(Plan)
-
-
 @kernel
 def open_books(cell: Cell, forecast: World, agenda: Agenda) -> None:
-    """Start from a copy of the world, and book what runs in it. All of that is hoped to succeed."""
+    """Start from a copy of the world, and book what runs in it, as if all of that will succeed."""
     agenda.count = 0
     for index in range(len(forecast.robots)):
         robot, calendar = forecast.robots[index], agenda.calendars[index]
-        calendar.latest, calendar.free_at = NONE, forecast.t + (robot.task != FREE)
+        calendar.latest = NONE
+        calendar.free_at = forecast.arms[index].repaired_at if robot.task == DOWN else forecast.t
         robot.task = FREE
     for rank in range(forecast.running_count):
         copy_into(agenda.draft.activity, running_activity(forecast, rank))
@@ -67,23 +58,17 @@ def _is_running(world: World, agenda: Agenda, activity: Activity) -> bool:
 
 
 @kernel
-def _stays(cell: Cell, world: World, forecast: World, agenda: Agenda, job: Job) -> bool:
-    """A job that failed is booked again. One that has become impossible is dropped."""
+def take_up(cell: Cell, world: World, forecast: World, agenda: Agenda, job: Job) -> bool:
+    """Book a job of the last tick's plan, unless it is done, running or no longer possible.
+
+    True if it is running: it may yet fail, and is then booked again.
+    """
     if job.issued and _is_done(cell, world, job.activity):
         return False
     if job.issued and _is_running(world, agenda, job.activity):
         return True
-    return try_booking(cell, forecast, agenda, job)
-
-
-@kernel
-def book_plan(cell: Cell, world: World, forecast: World, agenda: Agenda, plan: Plan) -> None:
-    kept = 0
-    for row in range(plan.count):
-        if _stays(cell, world, forecast, agenda, plan.jobs[row]):
-            copy_into(plan.jobs[kept], plan.jobs[row])
-            kept += 1
-    plan.count = kept
+    try_booking(cell, forecast, agenda, job)
+    return False
 
 
 @kernel
@@ -135,9 +120,9 @@ def _may_issue(cell: Cell, world: World, job: Job) -> bool:
 
 
 @kernel
-def issue_due(cell: Cell, world: World, plan: Plan, actions: Array[int]) -> None:
-    for row in range(plan.count):
-        job = plan.jobs[row]
+def issue_due(cell: Cell, world: World, agenda: Agenda, actions: Array[int]) -> None:
+    for row in range(world.running_count, agenda.count):
+        job = agenda.bookings[row].job
         if start_of(job.activity) == world.t and _may_issue(cell, world, job):
             job.issued = True
             for member in range(job.activity.size):

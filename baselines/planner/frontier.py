@@ -19,7 +19,7 @@ class Label(Struct):
     stage: int  # operations done on the way
     holder: int
     state: int  # stands for the stage, the holder and its pose
-    robot_ticks: int
+    rent: float  # of the whole way
     cost: float
 
 
@@ -28,12 +28,21 @@ class Entry(Struct):
     label: int
 
 
+class Outlook(Struct):
+    """What lies ahead of an item at one stage of its leg."""
+
+    partner: int  # the robot that waits with an input for the next join, or NONE
+    work_before: float  # ticks of operations before that join
+    cost_after: float  # from the start of that join, or else of the operations left, to delivery
+
+
 class Frontier(Arena):
     label_count: int
     heap_size: int
     labels: Array[Label]
     heap: Array[Entry]
     least_costs: Array[float]  # by state; infinite between searches
+    outlooks: Array[Outlook]  # by stage
     trail: Array[int]  # the labels of the route found, from its end
 
 

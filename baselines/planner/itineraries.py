@@ -1,58 +1,63 @@
-"""A product's itinerary: legs on which one item travels, and joins at which items meet."""
+"""A product's itinerary, as legs on each of which one item travels and is worked on.
 
+Where items meet, all but one are parked. The carrier comes last, and goes on with the result.
+"""
+
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from random import Random
 
+from assemblygrid.actions import NONE
+from baselines.planner.outlook import ANYWHERE, EXIT
 from baselines.planner.sequences import Work
 
-LAST, UNTIL_DONE = -1, -2  # ends of a leg other than a join
+
+@dataclass(frozen=True)
+class Meeting:
+    """The choices for an operation with several inputs."""
+
+    carrier: int  # which input
+    spots: tuple[int, ...]  # the robots at which the other inputs are parked, in their order
 
 
 @dataclass(frozen=True)
 class Leg:
     token: int  # at its start
     stages: tuple[Work, ...] = ()
-    end: int = UNTIL_DONE  # or the row of the operation that waits for the item
-    seat: int = 0  # which of that operation's inputs it is
+    goal: int = ANYWHERE
 
     @property
     def output(self) -> int:
         return self.stages[-1].output if self.stages else self.token
 
+    def must_follow(self, other: "Leg") -> bool:
+        return other.output == self.token or any(
+            other.output in work.inputs or any(map(work.may_follow, other.stages))
+            for work in self.stages
+        )
 
-Step = Leg | Work  # a join is an operation with several inputs, or none
 
-
-def lay_out(sequence: list[Work], final: int) -> tuple[Step, ...]:
-    """Put off each operation with one input, so that it is done wherever suits the item's way."""
-    steps: list[Step] = []
-    open_legs: dict[int, Leg] = {}  # by the token that they have made so far
+def lay_out(sequence: list[Work], meetings: Mapping[int, Meeting], final: int) -> list[Leg]:
+    """`meetings` is keyed by the operations' rows."""
+    legs: list[Leg] = []
+    under_way: dict[int, Leg] = {}  # by the token that they have made so far
     for work in sequence:
-        for token, leg in list(open_legs.items()):
-            if _is_awaited(leg, work):
-                steps.append(open_legs.pop(token))
-        legs = [open_legs.pop(token, Leg(token)) for token in work.inputs]
-        if len(legs) == 1:
-            open_legs[work.output] = replace(legs[0], stages=(*legs[0].stages, work))
-        else:
-            steps += [replace(leg, end=work.row, seat=seat) for seat, leg in enumerate(legs)]
-            steps.append(work)
-    last = replace(open_legs.pop(final, Leg(final)), end=LAST)
-    return (*steps, *open_legs.values(), last)
+        brought = [under_way.pop(token, Leg(token)) for token in work.inputs] or [Leg(NONE)]
+        awaited = [t for t, leg in under_way.items() if any(map(work.may_follow, leg.stages))]
+        legs += map(under_way.pop, awaited)
+        meeting = meetings.get(work.row, Meeting(0, ()))
+        carrier = brought.pop(meeting.carrier)
+        legs += [replace(leg, goal=spot) for leg, spot in zip(brought, meeting.spots, strict=True)]
+        under_way[work.output] = Leg(carrier.token, (*carrier.stages, work))
+    last = replace(under_way.pop(final, Leg(final)), goal=EXIT)
+    return [*legs, *under_way.values(), last]
 
 
-def _is_awaited(leg: Leg, work: Work) -> bool:
-    """Whether `work` has to follow a stage of a leg that does not lead to it anyway."""
-    return leg.output not in work.inputs and any(map(work.may_follow, leg.stages))
-
-
-def shift_leg(steps: tuple[Step, ...], rng: Random) -> tuple[Step, ...]:
-    """Book some leg sooner or later, between the making of its item and its join."""
-    place = rng.choice([k for k, step in enumerate(steps) if isinstance(step, Leg)])
-    leg, rest = steps[place], [*steps[:place], *steps[place + 1 :]]
-    assert isinstance(leg, Leg)
-    makers = [k + 1 for k, step in enumerate(rest[:place]) if step.output == leg.token]
-    joins = [k for k, step in enumerate(rest) if isinstance(step, Work) and step.row == leg.end]
-    if joins:
-        place = rng.randint(max(makers, default=0), joins[0])
-    return (*rest[:place], leg, *rest[place:])
+def shuffled(legs: list[Leg], rng: Random) -> tuple[Leg, ...]:
+    """Another order of booking. The last leg stays last."""
+    legs = list(legs)
+    for _ in range(len(legs) ** 2 if len(legs) > 2 else 0):
+        k = rng.randrange(len(legs) - 2)
+        if rng.random() < 0.5 and not legs[k + 1].must_follow(legs[k]):
+            legs[k], legs[k + 1] = legs[k + 1], legs[k]
+    return tuple(legs)

@@ -2,12 +2,14 @@
 
 from assembly_suite.jit import copy_into, kernel
 from assemblygrid.actions import NONE
-from assemblygrid.rules.candidates import _is_logically_ready as is_logically_ready
-from assemblygrid.rules.motion import bears, exit_point, midpoint, shelf_point
+from assemblygrid.rules.candidates import is_logically_ready
+from assemblygrid.rules.logistics import can_pass
+from assemblygrid.rules.motion import exit_point, midpoint, shelf_point
 from assemblygrid.rules.products import is_live, name_item
+from assemblygrid.rules.skills import is_skilled
 from assemblygrid.rules.teams import is_available
 from assemblygrid.state import DELIVERY, HANDOFF, OPERATION, PICK, Activity, Item, World
-from assemblygrid.tables.cell import NO_DEMAND, NO_ROLE, Cell
+from assemblygrid.tables.cell import NO_DEMAND, NO_ROLE, PICK_SKILL, Cell
 from baselines.planner.agenda import Job, source_bin
 
 
@@ -64,14 +66,6 @@ def draft_delivery(cell: Cell, forecast: World, job: Job, robot: int) -> None:
 
 
 @kernel
-def draft_turn(job: Job, robot: int, target: tuple[float, float]) -> Activity:
-    """No job at all, but a way to time one arm's move."""
-    activity = _draft(job, NONE, target)
-    _enlist(activity, robot)
-    return activity
-
-
-@kernel
 def holds(world: World, robot: int, item: Item) -> bool:
     held = world.robots[robot].item
     return held.token == item.token and held.product == item.product
@@ -82,6 +76,7 @@ def _can_pick(cell: Cell, forecast: World, robot: int, item: Item) -> bool:
     source = source_bin(cell, forecast, item)
     return (
         forecast.robots[robot].item.token == NONE
+        and is_skilled(cell, forecast, robot, PICK_SKILL)
         and forecast.access[cell.stations[robot].row, cell.bins[source].shelf]
         and not forecast.products[item.slot].claimed & cell.tokens[item.token].bit
         and (forecast.stock[source] > 0 or cell.restock_interval > 0)
@@ -93,8 +88,8 @@ def _can_hand_over(cell: Cell, forecast: World, sender: int, receiver: int, item
     return (
         forecast.robots[receiver].item.token == NONE
         and holds(forecast, sender, item)
-        and bears(cell, forecast, sender, item.mass)
-        and bears(cell, forecast, receiver, item.mass)
+        and can_pass(cell, forecast, sender, item.mass)
+        and can_pass(cell, forecast, receiver, item.mass)
     )
 
 
@@ -115,9 +110,13 @@ def has_hands(cell: Cell, forecast: World, job: Job) -> bool:
 @kernel
 def is_in_order(cell: Cell, forecast: World, activity: Activity) -> bool:
     """Whether the recipe allows the activity at this point."""
-    if not is_live(forecast, activity.item):
+    product = forecast.products[activity.item.slot]
+    recipe = cell.recipes[product.recipe]
+    # A plan may be left from another episode, whose product of this id had another recipe.
+    in_recipe = 0 <= activity.item.token - recipe.first_token < recipe.token_count
+    if not (in_recipe and is_live(forecast, activity.item)):
         return False
     if activity.kind != OPERATION:
         return True
-    product, operation = forecast.products[activity.item.slot], cell.operations[activity.operation]
+    operation = cell.operations[activity.operation]
     return is_logically_ready(cell, product, operation) and not product.closed & operation.bit

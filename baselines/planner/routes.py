@@ -7,37 +7,19 @@ from typing import NamedTuple
 
 from assembly_suite.jit import kernel
 from assemblygrid.actions import DIRECTIONS, NONE
-from assemblygrid.batch.loops import Integers
-from assemblygrid.rules.motion import time_activity
 from assemblygrid.state import DELIVERY, World
 from assemblygrid.tables.cell import Cell
-from baselines.planner.agenda import Agenda, Job, book, cancel_latest, receiver_of
+from baselines.planner.agenda import Agenda, Job, book, cancel_latest, receiver_of, rent
 from baselines.planner.frontier import AT_WORK, POSES, Frontier, Label, forget, pop, push
 from baselines.planner.jobs import (
     draft_delivery,
     draft_handoff,
     draft_operation,
     draft_pick,
-    draft_turn,
     has_hands,
 )
+from baselines.planner.outlook import ANYWHERE, EXIT, Errand, expected_delivery, look_ahead
 from baselines.planner.timing import measure, schedule, try_booking
-
-EXIT, ANYWHERE = -1, -2  # goals other than a robot
-
-
-class Errand(NamedTuple):
-    """What a search is asked."""
-
-    slot: int
-    token: int
-    stages: Integers  # operations with this one input, in order
-    goal: int
-    facing_x: float  # where the goal's arm works next
-    facing_y: float
-    pace: float  # expected cost of a hop
-    thrift: float  # cost of one robot's tick, against a tick of delay
-    bound: float  # a route is of no use if the product's delivery would cost more
 
 
 class Search(NamedTuple):
@@ -51,33 +33,7 @@ class Search(NamedTuple):
 def _has_arrived(errand: Errand, label: Label) -> bool:
     if errand.goal == EXIT:
         return label.has_job and label.job.activity.kind == DELIVERY
-    return label.stage == len(errand.stages) and (errand.goal == ANYWHERE or errand.goal == label.holder)
-
-
-@kernel
-def _cost_to_come(cell: Cell, errand: Errand, label: Label) -> float:
-    """An estimate, up to the product's delivery."""
-    if label.has_job and label.job.activity.kind == DELIVERY:
-        return 0.0
-    here = cell.stations[label.holder]
-    goal = cell.stations[errand.goal if errand.goal >= 0 else label.holder]
-    hops = max(abs(goal.row - here.row), abs(goal.column - here.column))
-    hops += cell.columns - 1 - goal.column
-    work = cell.deliver_duration
-    for stage in range(label.stage, len(errand.stages)):
-        work += cell.operations[errand.stages[stage]].duration
-    return errand.pace * hops + work
-
-
-@kernel
-def _turn_at_goal(search: Search, errand: Errand, label: Label) -> int:
-    """What the pose in which the item arrives adds to the operation that waits for it."""
-    cell, forecast, agenda, _ = search
-    book(cell, forecast, agenda, label.job)
-    turn = draft_turn(agenda.draft, label.holder, (errand.facing_x, errand.facing_y))
-    ticks = turn.approach + turn.retreat if time_activity(cell, forecast, turn, 1) else 0
-    cancel_latest(cell, forecast, agenda)
-    return ticks
+    return label.stage == len(errand.stages) and errand.goal in (ANYWHERE, label.holder)
 
 
 @kernel
@@ -102,26 +58,39 @@ def _offer(search: Search, errand: Errand, parent: int, stage: int, pose: int) -
     label.has_job, label.parent, label.stage = True, parent, stage
     label.holder = max(0, receiver_of(cell, activity))
     label.state = _state(forecast, stage, label.holder, pose)
-    label.robot_ticks = activity.size * activity.duration
-    label.robot_ticks += 0 if parent == NONE else frontier.labels[parent].robot_ticks
-    label.cost = activity.end + errand.thrift * label.robot_ticks
+    label.rent = 0.0 if parent == NONE else frontier.labels[parent].rent
+    for k in range(activity.size):
+        robot = activity.moves[k].robot
+        free_at = agenda.calendars[robot].free_at
+        label.rent += rent(agenda.tariffs[robot], forecast.t, free_at, activity.end)
+    label.cost = activity.end + label.rent
     if label.cost >= frontier.least_costs[label.state]:
         return
-    priority = label.cost + _cost_to_come(cell, errand, label)
-    if label.holder == errand.goal and _has_arrived(errand, label):
-        priority += _turn_at_goal(search, errand, label)
+    priority = label.rent + expected_delivery(cell, agenda, frontier, errand, label)
     if priority <= errand.bound and frontier.label_count + 1 < len(frontier.labels):
         push(frontier, priority)
 
 
 @kernel
+def _offer_team(search: Search, errand: Errand, parent: int, stage: int, team: int) -> None:
+    cell, forecast, _, frontier = search
+    row = errand.stages[stage]
+    if cell.operations[row].kappa <= cell.teams[team].size <= cell.operations[row].kappa_max:
+        draft_operation(cell, forecast, _next_job(frontier), team, errand.slot, row)
+        _offer(search, errand, parent, stage + 1, AT_WORK)
+
+
+@kernel
 def _offer_starts(search: Search, errand: Errand) -> None:
-    """The item is in a hand, or any robot with access to its shelf may pick it."""
+    """The item is made from nothing by any team, or is in a hand, or has to be picked."""
     cell, forecast, agenda, frontier = search
-    token = cell.tokens[errand.token]
-    if forecast.products[errand.slot].held & token.bit:
+    token = cell.tokens[max(0, errand.token)]
+    if errand.token == NONE:
+        for team in range(len(cell.teams)):
+            _offer_team(search, errand, NONE, 0, team)
+    elif forecast.products[errand.slot].held & token.bit:
         label = frontier.labels[0]
-        label.has_job, label.parent, label.stage, label.robot_ticks = False, NONE, 0, 0
+        label.has_job, label.parent, label.stage, label.rent = False, NONE, 0, 0.0
         label.holder = forecast.holders[errand.slot, token.place]
         label.state = _state(forecast, 0, label.holder, AT_WORK)
         label.cost = agenda.calendars[label.holder].free_at
@@ -137,13 +106,9 @@ def _offer_work(search: Search, errand: Errand, parent: int) -> None:
     cell, forecast, _, frontier = search
     holder, stage = frontier.labels[parent].holder, frontier.labels[parent].stage
     if stage < len(errand.stages):
-        row = errand.stages[stage]
-        around = cell.teams_with[holder, cell.operations[row].kappa_max - 1]
+        around = cell.teams_with[holder, cell.operations[errand.stages[stage]].kappa_max - 1]
         for k in range(around.count):
-            if cell.teams[around.teams[k]].size >= cell.operations[row].kappa:
-                job = _next_job(frontier)
-                draft_operation(cell, forecast, job, around.teams[k], errand.slot, row)
-                _offer(search, errand, parent, stage + 1, AT_WORK)
+            _offer_team(search, errand, parent, stage, around.teams[k])
     elif errand.goal == EXIT and forecast.robots[holder].reaches_exit:
         draft_delivery(cell, forecast, _next_job(frontier), holder)
         _offer(search, errand, parent, stage + 1, AT_WORK)
@@ -193,6 +158,7 @@ def carry(search: Search, errand: Errand) -> bool:
     """Find a route and book it. After a failure, a part of it may be booked."""
     frontier = search.frontier
     forget(frontier)
+    look_ahead(search.cell, search.forecast, frontier, errand)
     _offer_starts(search, errand)
     while frontier.heap_size:
         row = pop(frontier)

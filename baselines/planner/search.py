@@ -1,48 +1,35 @@
-"""Plan one product: a hill climb over who meets where, and over the order of its legs."""
+"""Plan one product: a hill climb over where its items meet, and which of them comes last."""
 
 import math
 from dataclasses import dataclass, replace
 from random import Random
 from statistics import fmean
 
-import numpy as np
-
-from baselines.planner import loops
 from baselines.planner.desk import Desk
-from baselines.planner.itineraries import LAST, Leg, Step, lay_out, shift_leg
-from baselines.planner.routes import ANYWHERE, EXIT
+from baselines.planner.itineraries import Leg, Meeting, lay_out, shuffled
+from baselines.planner.meetings import Place, draw_meeting
 from baselines.planner.sequences import Progress, Work, draw_sequence
 
-Place = tuple[float, float]  # row, column
-SEATING_DRAWS = 200
-
-
-@dataclass(frozen=True)
-class Settings:
-    """Chosen on validation instances."""
-
-    trials_a_join: int = 100
-    fresh_share: float = 0.3  # of the trials, which start anew instead of altering the best
-    turn_ticks: float = 3.0  # what arms are expected to add to a handoff
-    thrift: float = 0.05
-
-
-@dataclass(frozen=True)
-class Seating:
-    team: int
-    seats: tuple[int, ...]  # who holds each input
+LEAST_TRIALS = 8
+ORDERS = 2**16
 
 
 @dataclass(frozen=True)
 class Draft:
-    steps: tuple[Step, ...]
-    seatings: tuple[tuple[int, Seating], ...]  # of each join, with its operation's row
-    haste: float = 1.0  # above 1, route searches are greedy
+    sequence: list[Work]
+    meetings: dict[int, Meeting]
+    order: int  # seeds the order of the legs
+    haste: float  # above 1, route searches are greedy
+
+
+Drafts = dict[int, Draft]  # by product slot: the latest that was booked
 
 
 class ProductSearch:
-    def __init__(self, desk: Desk, slot: int, settings: Settings, rng: Random) -> None:
-        self._desk, self._slot, self._settings, self._rng = desk, slot, settings, rng
+    """The cost of an itinerary is its delivery tick plus the rent of its robots."""
+
+    def __init__(self, desk: Desk, slot: int, rng: Random) -> None:
+        self._desk, self._slot, self._rng = desk, slot, rng
         cell, product = desk.cell, desk.forecast.products[slot]
         recipe = cell.recipes[product.recipe]
         tokens = range(recipe.first_token, recipe.first_token + recipe.token_count)
@@ -51,9 +38,12 @@ class ProductSearch:
         self._start = Progress(frozenset(self._places), product.complete, product.closed)
         self._final = next(token for token in tokens if cell.tokens[token].is_final)
         self._works = desk.works[product.recipe]
-        self._first = desk.agenda.count
-        self._rows, self._columns, self._spacing = cell.rows, cell.columns, cell.spacing
-        self._pace = max(1, cell.handoff_duration) + cell.motion_planning * settings.turn_ticks
+        self._first, self._columns = desk.count, cell.columns
+        turning = cell.motion_planning * desk.settings.turn_ticks
+        self._pace = max(1, cell.handoff_duration) + turning
+        self._tried: set[tuple[tuple[Leg, ...], float]] = set()
+        self._best: Draft | None = None
+        self._least, self._best_jobs = math.inf, desk.jobs_from(desk.count)
 
     def _locate(self, token_row: int) -> Place:
         cell, forecast = self._desk.cell, self._desk.forecast
@@ -62,93 +52,87 @@ class ProductSearch:
             return divmod(int(forecast.holders[self._slot, token.place]), cell.columns)
         return cell.bins[forecast.source_bins[self._slot, token.place]].shelf, 0
 
-    def book_best(self) -> bool:
-        """False if no way was found, and then nothing is booked."""
-        joins = sum(len(work.inputs) != 1 for work in self._works)
-        trials = max(8, min(joins, 4) ** 2 * self._settings.trials_a_join)
-        best, least, tried = None, math.inf, set()
+    def book(self, drafts: Drafts) -> float:
+        """The cost. It is infinite if no way is found, and then nothing is booked."""
+        trials = self._trial_count()
         for trial in range(trials):
-            fresh = best is None or trial < trials * self._settings.fresh_share
-            draft = self._draw(trial / trials if best is None else 0) if fresh else self._alter(best)
-            if draft is not None and draft not in tried:
-                tried.add(draft)
-                cost = self._book(draft, least)
-                loops.cancel_from(self._desk.memory, self._first)
-                if cost <= least and cost < math.inf:
-                    best, least = draft, cost
-        return best is not None and self._book(best, math.inf) < math.inf
+            if self._best is None or trial < trials * self._desk.settings.fresh_share:
+                self._consider(self._draw(despair=trial / trials if self._best is None else 0))
+            else:
+                self._consider(self._alter(self._best))
+        return self._book_best(drafts)
+
+    def revise(self, drafts: Drafts, bound: float) -> float:
+        """Like `book`, but a short climb from the product's last draft, and only up to `bound`."""
+        former, self._least = drafts[self._slot], bound
+        to_do = [work for work in former.sequence if not work.bit & self._start.complete]
+        former = replace(former, sequence=to_do)
+        self._consider(former)
+        for _ in range(round(self._trial_count() * self._desk.settings.revision_share)):
+            self._consider(self._alter(self._best or former))
+        return self._book_best(drafts)
+
+    def _consider(self, draft: Draft | None) -> None:
+        if draft is None or (itinerary := (self._legs(draft), draft.haste)) in self._tried:
+            return
+        self._tried.add(itinerary)
+        cost = self._book(*itinerary, self._least)
+        if cost <= self._least and cost < math.inf:
+            self._best, self._least = draft, cost
+            self._best_jobs = self._desk.jobs_from(self._first)
+        self._desk.cancel_from(self._first)
+
+    def _book_best(self, drafts: Drafts) -> float:
+        if self._best is None:
+            return math.inf
+        drafts[self._slot] = self._best
+        self._desk.book_jobs(self._best_jobs)
+        return self._least
+
+    def _trial_count(self) -> int:
+        to_do = [work for work in self._works if not work.bit & self._start.complete]
+        parked = sum(max(0, len(work.inputs) - 1) for work in to_do)
+        return max(LEAST_TRIALS, min(parked, 4) ** 2 * self._desk.settings.trials)
+
+    def _legs(self, draft: Draft) -> tuple[Leg, ...]:
+        legs = lay_out(draft.sequence, draft.meetings, self._final)
+        return shuffled(legs, Random(draft.order)) if len(legs) > 2 else tuple(legs)
 
     def _draw(self, despair: float) -> Draft | None:
+        """Items meet a little east of their middle. With `despair` at 1 they meet anywhere."""
         sequence = draw_sequence(self._works, self._start, self._final, self._rng)
         if sequence is None:
             return None
-        places, seatings = dict(self._places), []
+        places, meetings = dict(self._places), {}
         for work in sequence:
-            rows, columns = zip(*[places[t] for t in work.inputs] or places.values(), strict=True)
+            rows, columns = zip(*[places[t] for t in work.inputs] or [(0, 0)], strict=True)
             places[work.output] = fmean(rows), fmean(columns)
-            if len(work.inputs) != 1:
-                reach = (max(rows) - min(rows)) / 2
-                seating = self._seat(work, (fmean(rows), max(*columns, reach) + 0.5), 1.0)
-                if seating is None:
-                    return None
-                seatings.append((work.row, seating))
-                places[work.output] = self._centre(seating)
-        steps = lay_out(sequence, self._final)
-        return Draft(shift_leg(steps, self._rng), tuple(seatings), 1 + 2 * despair)
+            if len(work.inputs) > 1:
+                middle = fmean(rows), max(*columns, (max(rows) - min(rows)) / 2) + 1
+                meetings[work.row] = self._meeting(work, middle, 1.2 + despair * self._columns)
+                places[work.output] = self._place_of(meetings[work.row])
+        return Draft(sequence, meetings, self._rng.randrange(ORDERS), 1 + 2 * despair)
 
-    def _alter(self, draft: Draft) -> Draft | None:
-        rng = self._rng
-        if not draft.seatings or rng.random() < 0.25:
-            return replace(draft, steps=shift_leg(draft.steps, rng))
-        seatings = dict(draft.seatings)
-        for work in self._works:
-            if work.row in seatings and rng.random() < 1.3 / len(seatings):
-                seating = self._seat(work, self._centre(seatings[work.row]), 0.8)
-                seatings[work.row] = seating or seatings[work.row]
-        steps = shift_leg(draft.steps, rng) if rng.random() < 0.3 else draft.steps
-        return replace(draft, steps=steps, seatings=tuple(seatings.items()))
+    def _alter(self, draft: Draft) -> Draft:
+        """Move about one meeting, and sometimes change the order of the legs."""
+        rng, meetings = self._rng, dict(draft.meetings)
+        for work in draft.sequence:
+            if work.row in meetings and rng.random() < 1.2 / len(meetings):
+                meetings[work.row] = self._meeting(work, self._place_of(meetings[work.row]), 1.0)
+        order = rng.randrange(ORDERS) if rng.random() < 0.3 else draft.order
+        return replace(draft, meetings=meetings, order=order)
 
-    def _centre(self, seating: Seating) -> Place:
-        robots = seating.seats or self._desk.teams[seating.team]
-        rows, columns = zip(*(divmod(robot, self._columns) for robot in robots), strict=True)
-        return fmean(rows), fmean(columns)
+    def _place_of(self, meeting: Meeting) -> Place:
+        return divmod(meeting.spots[0], self._columns)
 
-    def _seat(self, work: Work, near: Place, spread: float) -> Seating | None:
-        """Draw a team that could do the work, looking further afield while none is found."""
-        desk, rng = self._desk, self._rng
-        for _ in range(SEATING_DRAWS):
-            row = min(max(round(rng.gauss(near[0], spread)), 0), self._rows - 1)
-            column = min(max(round(rng.gauss(near[1], spread)), 0), self._columns - 1)
-            around = desk.teams_with[row * self._columns + column]
-            sizes = range(max(work.sizes.start, len(work.inputs)), work.sizes.stop)
-            teams = [team for team in around if len(desk.teams[team]) in sizes]
-            if teams:
-                team = rng.choice(teams)
-                seats = rng.sample(desk.teams[team], len(work.inputs))
-                if loops.could_join(desk.memory, self._slot, work.row, team, np.array(seats, int)):
-                    return Seating(team, tuple(seats))
-            spread = min(1.05 * spread, max(self._rows, self._columns) / 2)
-        return None
+    def _meeting(self, work: Work, near: Place, spread: float) -> Meeting:
+        return draw_meeting(self._desk.cell, self._desk.forecast, work, near, spread, self._rng)
 
-    def _book(self, draft: Draft, bound: float) -> float:
-        """The draft's cost, which is infinite if it fails or cannot stay within `bound`."""
-        memory, seatings, thrift = self._desk.memory, dict(draft.seatings), self._settings.thrift
-        end = robot_ticks = 0
-        for step in draft.steps:
-            if isinstance(step, Leg):
-                stages = np.array([work.row for work in step.stages], np.int64)
-                costs = (self._pace * draft.haste, thrift, bound - thrift * robot_ticks)
-                goal = self._goal(step, seatings)
-                booked = loops.book_leg(memory, (self._slot, step.token), stages, goal, costs)
-            else:
-                booked = loops.book_join(memory, self._slot, step.row, seatings[step.row].team)
-            if not booked:
+    def _book(self, legs: tuple[Leg, ...], haste: float, bound: float) -> float:
+        """The itinerary's cost, which is infinite if it fails or cannot stay within `bound`."""
+        end, rent = 0, 0.0
+        for leg in legs:
+            if not self._desk.book_leg(self._slot, leg, self._pace * haste, bound - rent):
                 return math.inf
-            end, robot_ticks = loops.tally(memory, self._first)
-        return end + thrift * robot_ticks
-
-    def _goal(self, leg: Leg, seatings: dict[int, Seating]) -> tuple[int, float, float]:
-        if leg.end < 0:
-            return EXIT if leg.end == LAST else ANYWHERE, 0.0, 0.0
-        row, column = self._centre(seatings[leg.end])
-        return seatings[leg.end].seats[leg.seat], column * self._spacing, row * self._spacing
+            end, rent = self._desk.tally(self._first)
+        return end + rent

@@ -14,11 +14,11 @@ class Work:
     row: int
     bit: int
     inputs: tuple[int, ...]
+    holder_roles: tuple[int, ...]  # of each input, or NONE
     output: int
     predecessors: int
     groups: tuple[int, ...]
     rivals: int
-    sizes: range  # of its team
 
     @classmethod
     def read(cls, cell: Cell, row: int) -> Self:
@@ -28,11 +28,11 @@ class Work:
             row,
             operation.bit,
             tuple(int(operation.inputs[k]) for k in range(operation.input_count)),
+            tuple(int(operation.holder_roles[k]) for k in range(operation.input_count)),
             operation.output,
             operation.predecessors,
             tuple(cell.groups[group].members for group in groups),
             operation.rivals,
-            range(operation.kappa, operation.kappa_max + 1),
         )
 
     def may_follow(self, other: "Work") -> bool:

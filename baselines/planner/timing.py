@@ -1,10 +1,8 @@
 """When a job can run, given all that is booked."""
 
-import math
-
 from assembly_suite.jit import kernel
 from assemblygrid.actions import NONE
-from assemblygrid.rules.blocking import interfere, uses
+from assemblygrid.rules.blocking import interfere, lines_near, uses
 from assemblygrid.rules.motion import sweep, time_activity
 from assemblygrid.rules.teams import assign_roles, place_targets
 from assemblygrid.state import HANDOFF, OPERATION, PICK, Activity, World
@@ -84,16 +82,10 @@ def _after_robot(cell: Cell, agenda: Agenda, activity: Activity, robot: int, sta
 
 
 @kernel
-def _lines_near(cell: Cell, low: float, high: float, margin: float, count: int) -> range:
-    first, last = math.ceil((low - margin) / cell.spacing), int((high + margin) / cell.spacing)
-    return range(max(0, first), min(count, last + 1))
-
-
-@kernel
 def _after_arms(cell: Cell, agenda: Agenda, activity: Activity, start: int) -> int:
-    box, margin = activity.box, agenda.swing + cell.conflict_radius
-    for row in _lines_near(cell, box.north, box.south, margin, cell.rows):
-        for column in _lines_near(cell, box.west, box.east, margin, cell.columns):
+    box = activity.box
+    for row in lines_near(cell, box.north, box.south, cell.rows):
+        for column in lines_near(cell, box.west, box.east, cell.columns):
             robot = row * cell.columns + column
             if agenda.calendars[robot].free_at > start:
                 start = _after_robot(cell, agenda, activity, robot, start)

@@ -18,7 +18,8 @@ from assemblygrid import Packed, Packer
 from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.recipe import Recipe
-from baselines.policies import CONTROLLER_BATCH, MODES, Actor, Policy, Seeds
+from baselines.controllers.actors import Seeds
+from baselines.policies import CONTROLLER_BATCH, MODES, Actor, Policy
 from baselines.training.job import Job, StoredJob
 from baselines.training.networks import Scorer
 from baselines.training.result import Mode

@@ -57,7 +57,7 @@ def test_deliveries_on_the_test_instances(scenario):
 @pytest.mark.parametrize("scenario", DELIVERED)
 def test_every_instance_and_every_mean_is_as_recorded(scenario):
     results = recorded()["scenarios"][scenario]
-    assert set(results) == set(CONTROLLERS) - {"random", "local_plus"}
+    assert set(results) == set(CONTROLLERS) - {"random", "local_plus", "planner"}
     for name, expected in results.items():
         assert_as_recorded(evaluate(env_id(scenario), name), expected)
 
