@@ -8,6 +8,7 @@ import typer
 
 from assembly_suite.errors import InputError
 from assembly_suite.reading import read_document
+from assembly_suite.terminal import printable
 from assembly_suite.validation import Description
 from assemblygrid.analysis.verdict import judge_cell, judge_recipe
 from assemblygrid.description.blueprint import describe
@@ -16,7 +17,6 @@ from assemblygrid.description.recipe import Recipe
 from assemblyworld.files.sources import check_object
 from baselines.campaign.plan import Campaign, check_campaign
 from baselines.commands.grid_check import pronounce, show_cell, show_recipe, write_graph
-from baselines.report.rendering import printable
 from baselines.studies.pictures import check_picture
 from baselines.training.job import describe_job
 from baselines.training.settings import PPOSettings, QMIXSettings

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from assembly_suite.errors import InputError
+from assembly_suite.terminal import printable
 from assemblygrid.analysis.descriptors import LowerBounds, Structure
 from assemblygrid.analysis.verdict import Verdict
 from assemblygrid.description.config import Config
 from assemblygrid.description.recipe import Recipe
-from baselines.report.rendering import printable
 from baselines.studies.pictures import save_picture
 from baselines.studies.recipe_text import print_recipe
 

@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
+from assembly_suite.terminal import printable
 from baselines.report.records import Grid, Group, short_name
 from baselines.report.references import References
-from baselines.report.rendering import printable
 
 COLUMNS = 3
 PANEL_INCHES = (4.0, 2.8)

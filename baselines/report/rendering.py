@@ -7,6 +7,7 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
+from assembly_suite.terminal import printable
 from baselines.report.tables import Table
 
 PIPE_WIDTH = 1000  # nothing is folded where there is no screen to fit
@@ -36,11 +37,6 @@ def as_markdown(title: str, headline: str, tables: list[Table], notes: list[str]
     for table in tables:
         blocks += [f"## {_escape(table.title)}", _escape(table.caption), _for_markdown(table)]
     return "\n\n".join(blocks) + "\n"
-
-
-def printable(text: str) -> str:
-    """Spell out line breaks and terminal controls."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
 def _text(text: str) -> Text:

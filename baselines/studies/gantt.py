@@ -11,8 +11,8 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from assembly_suite.terminal import printable
 from assemblygrid.actions import NONE
-from baselines.report.rendering import printable
 from baselines.studies.timeline import REPAIR, Span, Timeline
 
 WIDTH_INCHES, ROW_INCHES, MOST_ROWS_NAMED = 12.0, 0.17, 100

@@ -6,8 +6,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
 
+from assembly_suite.terminal import printable
 from assemblygrid.description.recipe import Operation, Recipe
-from baselines.report.rendering import printable
 from baselines.studies.layers import Spot, lay_out
 from baselines.studies.recipe_text import effort
 

@@ -4,8 +4,9 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
+from assembly_suite.terminal import printable
 from assemblygrid.description.recipe import Operation, Recipe
-from baselines.report.rendering import PIPE_WIDTH, printable
+from baselines.report.rendering import PIPE_WIDTH
 
 
 def effort(step: Operation) -> str:
