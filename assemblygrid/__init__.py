@@ -4,6 +4,7 @@ Importing this package registers the ids, for `gymnasium.make("AssemblyGrid-Coal
 """
 
 from assemblygrid.adapters.parallel import parallel_env
+from assemblygrid.adapters.smac import SmacEnv
 from assemblygrid.batch.invariants import InvariantChecker, InvariantError
 from assemblygrid.batch.packing import Packed, Packer
 from assemblygrid.description.profiles import profile_config
@@ -23,6 +24,7 @@ __all__ = [
     "InvariantError",
     "Packed",
     "Packer",
+    "SmacEnv",
     "generate_cell",
     "observation_fields",
     "parallel_env",
