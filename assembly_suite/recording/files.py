@@ -19,7 +19,7 @@ from assembly_suite.registry import find
 from assembly_suite.validation import Description, Real, Whole
 from assembly_suite.writing import atomic_file, writing_to
 
-FORMAT, VERSION = "assembly-recording", 1
+FORMAT = "assembly-recording"
 MAX_RECORDING_BYTES = 200_000_000
 MAX_CALLS = 500_000
 _LONGEST = 10**9  # seconds, so that an export can give every call a date
@@ -128,9 +128,7 @@ def _parse(file: BinaryIO, path: FilePath) -> Recording:
         raise InputError(
             f"{path}: is not a recording: its first line must be UTF-8 JSON that names {FORMAT!r}."
         )
-    if first.get("version") != VERSION:
-        raise InputError(f"{path}: is not of version {VERSION}. Upgrade assembly-suite to read it.")
-    header, calls = Header.parse(first, where), []
+    header, calls = Header.parse({"version": None} | first, where), []  # a file must state it
     for origin, document in documents:
         calls.append(Entry.parse(document, origin))
         _require_room(path, 0, len(calls))

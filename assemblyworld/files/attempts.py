@@ -17,7 +17,7 @@ from assemblyworld.files.access import about, read_bytes
 from assemblyworld.files.archive import Archive, parse_archive
 from assemblyworld.files.catalogue import Attempt, Catalogue
 from assemblyworld.files.export import world_of
-from assemblyworld.files.package import slug
+from assemblyworld.files.package import is_initial_archive, slug
 from assemblyworld.files.poses import read_pose_file
 from assemblyworld.limits import MAX_MESH_BYTES
 from assemblyworld.references import USUAL_MODE
@@ -36,11 +36,11 @@ def find_attempts(paths: Iterable[Path]) -> Iterator[Path]:
         if not path.is_dir():
             yield path
             continue
+        files = [file for file in path.rglob("*") if not _is_hidden(file.relative_to(path))]
+        found = set(filter(_is_attempt, files))
         # The original writes result.json even for an attempt that left no archive.
-        found = {
-            file.with_name(FINAL_ARCHIVE) for file in path.rglob("result.json") if _is_in_run(file)
-        }
-        found |= {file for file in path.rglob("*") if _is_attempt(file)}
+        results = (file for file in files if file.name == "result.json" and _is_in_run(file))
+        found |= {file.with_name(FINAL_ARCHIVE) for file in results}
         if not found:
             raise InputError(
                 f"{path}: holds no recordings, and no files that end in {', '.join(_SUFFIXES)}."
@@ -83,8 +83,14 @@ def _is_in_run(file: Path) -> bool:
 def _is_attempt(file: Path) -> bool:
     if _is_in_run(file) and file.suffix == ".zip":
         return file.name == FINAL_ARCHIVE
-    is_named_so = file.name.lower().endswith(_SUFFIXES) and not file.name.startswith(".")
-    return is_named_so or (file.suffix.lower() == ".jsonl" and is_recording(file))
+    if file.name.lower().endswith(_SUFFIXES):
+        return not is_initial_archive(file)
+    return file.suffix.lower() == ".jsonl" and is_recording(file)
+
+
+def _is_hidden(path: Path) -> bool:
+    """As the drafts that a kill leaves are, and the copies that editors keep."""
+    return any(name.startswith(".") for name in path.parts)
 
 
 def _read_archive(path: Path) -> Archive:

@@ -109,6 +109,12 @@ def slug(sample: str) -> str:
     return sample.replace("/", "--")
 
 
+def is_initial_archive(file: Path) -> bool:
+    """Whether it is a package's task, whose name and form are those of an attempt."""
+    cache = file.parent / "cache" / file.name.removesuffix(".episode.zip")
+    return (cache / "evaluation.json").exists()
+
+
 def config_digest(identity: Mapping[str, Any]) -> str:
     return sha256(compact_json(identity))[:12]
 

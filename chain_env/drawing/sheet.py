@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw
 
 from assembly_suite.raster import part_colour, srgb
 from assembly_suite.raster.lettering import font
+from chain_env.drawing.keeping import kept
 from chain_env.drawing.views import PAPER, Direction, Pixels, Size, aim, photograph
 from chain_env.drawing.voxels import solid
 from chain_env.polycubes import Piece, extent
@@ -32,7 +33,7 @@ def new_sheet(size: Size, cards: Sequence[Card]) -> tuple[Pixels, Pixels]:
     panels = divide(lower, len(cards), aspect=len(cards[0].sides))
     for card, panel in zip(cards, panels, strict=True):
         if min(panel.shape[:2]) >= 2 * len(card.sides):
-            panel[...] = _draw_card(card, panel.shape[:2])
+            panel[...] = _draw_card(panel.shape[:2], card)
     return sheet, upper
 
 
@@ -53,8 +54,8 @@ def _paper(width: int) -> Pixels:
     return np.full((width, 3), PAPER, np.uint8)  # a whole row fills faster than one pixel
 
 
-@functools.lru_cache(256)
-def _draw_card(card: Card, size: Size) -> Pixels:
+@kept
+def _draw_card(size: Size, card: Card) -> Pixels:
     height, width = size
     image = Image.new("RGB", (width, height), PAPER)
     fine = 2 * height, 2 * (width // len(card.sides))

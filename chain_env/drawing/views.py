@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 
 from assembly_suite.raster import Camera, Look, Placed, linear, render
 from assembly_suite.raster.lettering import font
+from chain_env.drawing.keeping import kept
 from chain_env.polycubes import Cell
 
 Size = tuple[int, int]  # height, width
@@ -63,7 +64,7 @@ def draw_view(
 ) -> None:
     """With `headroom`, as much again above the region is in sight."""
     size = target.shape[:2]
-    camera, backdrop = _stage(low, high, side, size, headroom)
+    camera, backdrop = _stage(size, low, high, side, headroom)
     target[...] = backdrop
     if solids:
         picture = render(solids, camera, size, _look(side))
@@ -73,9 +74,9 @@ def draw_view(
         )
 
 
-@functools.lru_cache(256)
+@kept
 def _stage(
-    low: Cell, high: Cell, side: Direction, size: Size, headroom: bool
+    size: Size, low: Cell, high: Cell, side: Direction, headroom: bool
 ) -> tuple[Camera, Pixels]:
     text = max(8, min(size) // 18)
     top = (high[0], high[1], high[2] + headroom * (high[2] - low[2]))

@@ -241,6 +241,14 @@ def test_a_full_disk_costs_no_file_and_leaves_none(line, world):
     assert (sorted(Path().rglob("*")), Path("old").read_text()) == (before, "mine")
 
 
+def test_neither_a_package_nor_a_hidden_copy_is_taken_for_an_attempt(world, package):
+    answer = {"task": NAMES[0], "poses": package[NAMES[0]].gt_poses.tolist()}
+    save("answer.poses.json", answer)
+    save(".checkpoints/answer.poses.json", answer)
+    (row,) = scores(world, ". --task package")["results"]
+    assert (row["file"], row["SR"]) == ("answer.poses.json", 1)
+
+
 def test_fetch_verifies_every_task(world, package, monkeypatch):
     monkeypatch.setattr("assemblyworld.commands.fetch_official", lambda: Path("package"))
     assert "Verified 2 tasks" in world("fetch")
