@@ -3,15 +3,16 @@
 import functools
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from assembly_suite.errors import InputError, require_choice
+from assembly_suite.errors import InputError, suggest
 from assembly_suite.reading import read_document
 from assembly_suite.validation import Source
 from assemblygrid.description.config import Config
-from assemblygrid.description.recipe import SKILLS, Recipe
+from assemblygrid.description.idle import idle_parts
+from assemblygrid.description.recipe import Recipe
 from assemblygrid.description.scenarios import scenario_config
 
 RecipeSources = Source | Recipe | Iterable[Source | Recipe]
@@ -63,15 +64,13 @@ def describe(
     own = _load_recipes(recipes)
     if own and "recipe_ids" not in settings.model_fields_set:
         settings = Config.load(settings.as_mapping() | {"recipe_ids": list(own)})
-    known = built_in_recipes() | own
     try:
-        names = [require_choice("recipe", name, known) for name in settings.recipe_ids]
-        chosen = tuple(known[name] for name in dict.fromkeys(names))
+        chosen = tuple(_find_recipe(name, own) for name in dict.fromkeys(settings.recipe_ids))
         for recipe in chosen:
             _check_fit(recipe, settings)
     except InputError as error:
         raise InputError(f"{_origin(config, 'config')}: recipe_ids: {error}") from None
-    for remark in (*_idle_settings(settings, chosen, own), *_idle_roles(settings, chosen)):
+    for remark in idle_parts(settings, chosen, own):
         warnings.warn(remark, stacklevel=1)
     return Blueprint(settings if scenario else _without_false_claim(settings), chosen, scenario)
 
@@ -100,6 +99,16 @@ def _load_recipes(sources: RecipeSources | None) -> dict[str, Recipe]:
     return own
 
 
+def _find_recipe(name: str, own: dict[str, Recipe]) -> Recipe:
+    known = built_in_recipes() | own
+    if name not in known:
+        raise InputError(
+            f"Unknown recipe {name!r}. {suggest(name, known)} "
+            "Give one of your own with --recipe, or as recipes."
+        )
+    return known[name]
+
+
 def _origin(source: object, keyword: str) -> object:
     """How a message names a file or a mapping."""
     return source if isinstance(source, str | os.PathLike) else keyword
@@ -126,32 +135,3 @@ def _check_fit(recipe: Recipe, config: Config) -> None:
                 f"{name} has predecessor_any_inclusive, which is outside the benchmark. "
                 "Set allow_inclusive_or_extension to true."
             )
-
-
-def _idle_settings(
-    config: Config, recipes: Iterable[Recipe], own: Mapping[str, Recipe]
-) -> Iterator[str]:
-    """The authors let these pass, as they do the next, but they are most likely mistakes."""
-    if own and own.keys().isdisjoint(config.recipe_ids):
-        yield f"recipe_ids names none of your recipes, so {next(iter(own))!r} is never made."
-    used = {name for recipe in recipes for step in recipe.operations for name in step.resources}
-    for name in config.resource_capacities:
-        if name not in used and not name.startswith("shelf:"):
-            yield f"resource_capacities has {name!r}, which no operation uses."
-    if len(config.robot_models) > 1 and config.robot_model_assignment == "homogeneous":
-        yield "robot_models has several models, but a homogeneous cell uses only the first."
-
-
-def _idle_roles(config: Config, recipes: Iterable[Recipe]) -> Iterator[str]:
-    needs_skills = config.skill_mode != "disabled" and config.skill_threshold > 0
-    for step in (step for recipe in recipes for step in recipe.operations):
-        for field in ("role_tools", "role_skills"):
-            for role in getattr(step, field):
-                if role not in step.all_roles:
-                    yield f"{field} of {step.id!r} has {role!r}, which is not one of its roles."
-        for role in step.all_roles if needs_skills else ():
-            if step.skill_of(role) not in SKILLS:
-                yield (
-                    f"No robot has the skill {step.skill_of(role)!r}, which {role!r} of "
-                    f"{step.id!r} needs. Give it one of {', '.join(SKILLS)} in role_skills."
-                )
