@@ -37,6 +37,10 @@ class Task:
     source_scale: float | None = None  # source units in a task unit; official packages omit it
     archive: bytes | None = None  # a package's initial episode, which an export must repeat
 
+    def __post_init__(self) -> None:
+        # Envs share their tasks, so noise added in place would move every later target.
+        self.points.flags.writeable = self.gt_poses.flags.writeable = False
+
     def __repr__(self) -> str:
         return f"Task({self.name!r}, {len(self.parts)} parts)"
 

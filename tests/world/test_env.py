@@ -285,6 +285,14 @@ def test_tools_are_listed_before_a_reset_but_not_carried_out():
         env.call("get_state")
 
 
+@pytest.mark.parametrize("name", ["gt_poses", "points"])
+def test_the_answer_cannot_be_changed_in_place(name):
+    env = gym.make(CUSTOM, observation="state").unwrapped
+    env.reset(seed=0)
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(env.task, name)[0] += 1
+
+
 def test_stable_baselines_trains_on_the_default_spaces():
     from stable_baselines3 import PPO
 
