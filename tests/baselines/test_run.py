@@ -24,7 +24,7 @@ def test_check_knows_every_kind_of_file(assembly, path):
     kinds = {"cells": "cell", "recipes": "recipe", "campaigns": "campaign", "training": "training"}
     kinds["puzzles"] = "stacking" if path.stem == "soma" else "lock"
     recipes = [f"--recipe={recipe}" for recipe in (CONFIGS / "recipes").iterdir()]
-    status, out, _ = assembly("check", str(path), *recipes)
+    status, out, _ = assembly("check", str(path), *(recipes if path.parent.name == "cells" else []))
     assert (status, out.startswith(f"Valid {kinds[path.parent.name]}")) == (0, True)
 
 
