@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Where the recordings of the papers' own software lie, if they are there.
+RECORDINGS := ../shared
+BENCHMARKS := $(addprefix bench-,grid scale training chain counting burr world scoring raster mcp)
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint wheel bench $(BENCHMARKS)
+.NOTPARALLEL:
 
 demo: .venv/has-base
 	$(BIN)/assembly run AssemblyGrid-Coalition-hard-v1 --instances test \
@@ -17,12 +21,37 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/has-bench
-	$(BIN)/python benchmarks/grid_speed.py --json benchmarks/grid_speed.json
-	$(BIN)/python benchmarks/training_speed.py --json benchmarks/training_speed.json
-	$(BIN)/python benchmarks/chain_speed.py --json benchmarks/chain_speed.json
-	$(BIN)/python benchmarks/world_speed.py --repeats 11 --json benchmarks/world_speed.json
-	$(BIN)/python benchmarks/mcp_speed.py --json benchmarks/mcp_speed.json
+wheel:
+	$(PYTHON) .ci/check_wheel.py
+
+# Each writes a JSON file in benchmarks. docs/performance.md says where its figures stand.
+bench: $(BENCHMARKS)
+
+$(BENCHMARKS): .venv/has-bench
+$(BENCHMARKS): export OMP_NUM_THREADS = 1
+JSON = --json benchmarks/$(@:bench-%=%)_speed.json
+with_recordings = $(if $(wildcard $(RECORDINGS)/$1),$2,@echo "Skipped $@: $(RECORDINGS)/$1 is absent.")
+
+bench-grid bench-training bench-chain bench-world bench-mcp: bench-%:
+	$(BIN)/python benchmarks/$*_speed.py $(JSON)
+
+bench-scale:
+	$(BIN)/python benchmarks/grid_scale.py --json benchmarks/grid_scale.json
+
+bench-counting:
+	$(call with_recordings,chain,$(BIN)/python benchmarks/chain_speed.py --counting $(RECORDINGS)/chain $(JSON))
+
+bench-burr:
+	$(call with_recordings,chain,$(BIN)/python benchmarks/burr_speed.py $(RECORDINGS)/chain --pools $(JSON))
+
+bench-scoring:
+	$(call with_recordings,assemblyworld,$(BIN)/python -m benchmarks.scoring_speed $(JSON))
+
+bench-raster: export MUJOCO_GL ?= egl
+bench-raster: .venv/has-official
+	@if $(BIN)/python -c "import mujoco; mujoco.GLContext(8, 8).free()" 2>/dev/null; \
+	then $(BIN)/python benchmarks/raster_speed.py --mujoco $(JSON); \
+	else echo "Skipped $@: MuJoCo cannot draw with MUJOCO_GL=$$MUJOCO_GL. Install Mesa."; fi
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,9 +1,10 @@
 """The `assembly` command. Sub-commands are named as strings, and imported only when needed."""
 
+import errno
 import pkgutil
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -25,6 +26,7 @@ COMMANDS = {
     "world": "assemblyworld.commands:app",
     "chain": "chain_env.commands:app",
 }
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # as when the output is sent to a full disk
 
 
 def list_ids() -> None:
@@ -61,5 +63,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         app(arguments, prog_name="assembly")
     except InputError as error:
-        print(f"error: {error}", file=sys.stderr)
-        raise SystemExit(2) from None
+        _fail(str(error))
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        _fail(f"{error.filename or 'The output'} cannot be written: {error.strerror}.")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    raise SystemExit(2) from None

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import pickle
+import pkgutil
 import re
 import warnings
 from pathlib import Path
@@ -74,8 +75,11 @@ def test_gymnasium_checker_passes_without_warnings(env_id):
 @every_parallel
 def test_pettingzoo_checkers_pass(env_id):
     def make(**keywords):
-        return pettingzoo.make("parallel", env_id, **keywords)
+        if hasattr(pettingzoo, "make"):  # the oldest supported version has no registry
+            return pettingzoo.make("parallel", env_id, **keywords)
+        return pkgutil.resolve_name(entry.parallel_entry_point)(**entry.keywords, **keywords)
 
+    entry = REGISTRY[env_id]
     zoo_checks.parallel_api_test(make(), num_cycles=30)
     zoo_checks.parallel_seed_test(make, num_cycles=30)
     zoo_checks.state_test(parallel_to_aec(make(max_cycles=5)), make(), num_cycles=5)
@@ -196,10 +200,12 @@ def test_a_native_batch_equals_the_same_environments_run_singly(env_id, mode):
         steps_after_an_end += bool(steps_after_an_end or (theirs[2] | theirs[3]).any())
 
 
-@pytest.mark.parametrize("context", ["fork", "spawn"])
+@pytest.mark.parametrize(
+    ("context", "env_id"),
+    [("spawn", environment_ids()[0]), *(("fork", i) for i in environment_ids() if "Custom" in i)],
+)  # `make wheel` spawns the other kinds
 @pytest.mark.filterwarnings("ignore:.*use of fork")
-def test_worker_processes_play_the_same_episodes(context):
-    env_id = environment_ids()[0]
+def test_worker_processes_play_the_same_episodes(context, env_id):
     singly = gym.make_vec(env_id, 2, "sync")
     _, info = singly.reset(seed=0)
     action = choose(singly, info, np.random.default_rng(0))

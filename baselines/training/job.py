@@ -77,13 +77,15 @@ def describe_job(
 ) -> Job:
     """Validate a run. Paths in `config` are relative to its file, or else to `base`."""
     kind = SETTINGS[require_choice("algorithm", algorithm, SETTINGS)]
-    entry, settings = registry.find_grid(env_id), kind.load({} if config is None else config)
+    entry = registry.find_grid(env_id)
     if isinstance(config, str | os.PathLike):
+        settings = kind.load(config)
         try:
             settings = _spell_out(settings, entry, Path(config).parent)
         except InputError as error:
             raise InputError(f"{config}: {error}") from None
     else:
+        settings = kind.parse({} if config is None else config, "config")
         settings = _spell_out(settings, entry, base or Path())
     steps = require_integer("steps", steps, 1, MAX_STEPS)
     return Job(algorithm, entry.id, steps, require_integer("seed", seed, 0, MAX_SEED), settings)

@@ -1,6 +1,8 @@
 import errno
+import io
 import json
 import os
+from contextlib import redirect_stdout
 from typing import Literal
 
 import pytest
@@ -158,3 +160,13 @@ def test_a_result_that_appears_meanwhile_is_kept(tmp_path):
     with pytest.raises(InputError, match="exists"), atomic_file(path):
         write_json(path, 1)
     assert path.read_text() == "1\n"
+
+
+def test_printing_to_a_full_disk_is_an_error_without_a_traceback(assembly, tmp_path):
+    with (
+        io.TextIOWrapper((tmp_path / "ids").open("wb", 0), write_through=True) as output,
+        redirect_stdout(output),
+        files_no_larger_than(0),
+    ):
+        status, _, errors = assembly("list")
+    assert (status, errors) == (2, "error: The output cannot be written: File too large.\n")
