@@ -19,7 +19,8 @@ def _how_to_install(extra: str) -> str:
     records = (each.read_text("direct_url.json") for each in distributions(name="assembly-suite"))
     origin = json.loads(next(records, None) or "{}")
     if checkout := origin.get("vcs_info"):
-        url = f"{checkout['vcs']}+{origin['url']}@{checkout['commit_id']}"
+        place = origin["url"].replace("file:///", "file://localhost/")  # an old pip needs a host
+        url = f"{checkout['vcs']}+{place}@{checkout['commit_id']}"
     elif "archive_info" in origin:
         url = origin["url"]
     else:
