@@ -12,7 +12,7 @@ from assemblygrid.batch.worlds import Batch
 from baselines.planner.agenda import Job
 from baselines.planner.desk import Desk
 from baselines.planner.loops import Jobs
-from baselines.planner.overtaking import move_up
+from baselines.planner.overtaking import Overtaking
 from baselines.planner.search import Drafts, ProductSearch
 from baselines.planner.settings import Settings
 
@@ -28,8 +28,8 @@ class _Episode:
 
 
 class Planner:
-    def __init__(self, batch: Batch, settings: Settings | None = None) -> None:
-        self._batch, self._desk = batch, Desk(batch, settings or Settings())
+    def __init__(self, batch: Batch) -> None:
+        self._batch, self._desk = batch, Desk(batch, Settings.of(batch.cell))
         self._episodes = [_Episode() for _ in range(batch.size)]
 
     def __call__(self) -> Integers:
@@ -60,4 +60,4 @@ class Planner:
             episode.retries[product] = episode.t + pause, min(2 * pause, LONGEST_PAUSE)
         else:
             episode.retries.pop(product, None)
-            move_up(desk, episode.drafts, slot, first, rng)
+            Overtaking(desk, episode.drafts, slot, rng).move_up(first)

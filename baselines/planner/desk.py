@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from assembly_suite.jit import memory_of
 from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch
-from assemblygrid.state import World
+from assemblygrid.state import DELIVERY, World
 from assemblygrid.tables.cell import Cell
 from baselines.planner import loops
 from baselines.planner.agenda import Agenda, Job
@@ -32,7 +32,7 @@ class Desk:
         self._memory: Any = tuple(map(memory_of, arenas))
         bookings = agendas["bookings"][0]
         self._jobs = bookings.view(np.uint8).reshape(len(bookings), -1)[:, : Job.dtype.itemsize]
-        self._slots = bookings["job"]["activity"]["item"]["slot"]
+        self._activities = bookings["job"]["activity"]
         self.works = [_works(batch.cell, recipe) for recipe in range(len(batch.cell.recipes))]
 
     def __reduce__(self) -> tuple[type["Desk"], tuple[Batch, Settings]]:
@@ -54,11 +54,16 @@ class Desk:
         loops.direct(self._memory, self._batch.world_memory, index, actions)
 
     def jobs_from(self, first: int) -> Jobs:
-        return self._jobs[first : self.count].copy()
+        return np.array(self._jobs[first : self.count], np.uint8, order="C")
 
     def slots_from(self, first: int) -> Integers:
         """The product slots of `jobs_from(first)`."""
-        return self._slots[first : self.count].astype(np.int64)
+        return np.array(self._activities["item"]["slot"][first : self.count], np.int64)
+
+    def deliveries_from(self, first: int) -> Integers:
+        """The ticks at which those among `jobs_from(first)` end."""
+        activities = self._activities[first : self.count]
+        return np.array(activities["end"][activities["kind"] == DELIVERY], np.int64)
 
     def book_jobs(self, jobs: Jobs) -> bool:
         return loops.book_jobs(self._memory, jobs)

@@ -92,7 +92,7 @@ class ProductSearch:
     def _trial_count(self) -> int:
         to_do = [work for work in self._works if not work.bit & self._start.complete]
         parked = sum(max(0, len(work.inputs) - 1) for work in to_do)
-        return max(LEAST_TRIALS, min(parked, 4) ** 2 * self._desk.settings.trials)
+        return max(LEAST_TRIALS, parked * self._desk.settings.trials)
 
     def _legs(self, draft: Draft) -> tuple[Leg, ...]:
         legs = lay_out(draft.sequence, draft.meetings, self._final)
