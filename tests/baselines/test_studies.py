@@ -10,6 +10,7 @@ from assemblygrid.description.blueprint import describe
 from baselines.evaluation import Protocol, play
 from baselines.policies import find_policy
 from baselines.studies import timeline
+from baselines.studies.gantt import draw_gantt
 from baselines.studies.staged import formation_study, overlap_study
 from baselines.studies.timeline import Timeline
 
@@ -83,6 +84,13 @@ def test_a_timeline_has_every_failure_and_breakdown():
     assert sum(span.name == "down" for span in spans) == metrics["robot_failures"] > 0
     busy = sum(len(span.robots) * (min(span.end, 400) - span.start) for span in spans)
     assert busy == round(metrics["robot_occupancy"] * 12 * 400)
+
+
+def test_a_chart_of_a_custom_cell_is_marked():
+    line = watched({"M": 2, "N": 2, "horizon_T": 10, "stockout_prob": 0.1})[0]
+    assert draw_gantt(line, "Mine").axes[0].get_title() == (
+        "Mine\nNot official: a custom cell, with the extensions stockout_prob."
+    )
 
 
 def test_a_window_keeps_the_activities_that_overlap_it():
