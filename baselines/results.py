@@ -42,8 +42,9 @@ def run_document(env_id: str, protocol: Protocol, played: Played) -> dict[str, A
         **RUN_FORMAT,
         "suite_version": __version__,
         "id": env_id,
+        "caveat": blueprint.caveat,
         "config": blueprint.config.as_mapping(),
-        "recipes": [recipe.model_dump(mode="json", by_alias=True) for recipe in blueprint.recipes],
+        "recipes": [recipe.as_mapping() for recipe in blueprint.recipes],
         "observation": protocol.observation,
         "seed": protocol.seed,
         "policies": {

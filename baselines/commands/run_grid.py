@@ -40,7 +40,7 @@ def run_grid(
     instances = _parse_instances(request.instances)
     observation = "paper" if observation is None else observation
     protocol = Protocol(blueprint, instances, observation, pick_order, request.seed)
-    if request.records and blueprint.scenario is None:
+    if request.records and not blueprint.is_official:
         raise InputError(
             "--records: the authors' format holds official scenarios only. Use --json."
         )
@@ -60,6 +60,8 @@ def run_grid(
 
     rows = {each.name: episodes for each, episodes in played}
     print_table(f"{entry.id}, instances {instances[0]} to {instances[-1]}", COLUMNS, rows)
+    if blueprint.caveat:
+        print(blueprint.caveat)
     if request.json_file:
         write_json(request.json_file, run_document(entry.id, protocol, played), request.overwrite)
     if request.records:

@@ -8,6 +8,7 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from assembly_suite.terminal import printable
 from baselines.intervals import estimate_mean
 from baselines.training import api
 
@@ -45,3 +46,5 @@ def train(
     for mode, deliveries in (("sampled", result.sampled), ("greedy", result.greedy)):
         estimate = estimate_mean(deliveries)
         print(f"  {mode:8}{estimate.mean:.2f} ± {estimate.half_width:.2f}")
+    if result.caveat:
+        print(printable(result.caveat))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from baselines.campaign.plan import counted
 from baselines.report.comparison import Comparison
 from baselines.report.marl_eval import is_uniform
-from baselines.report.records import Grid, short_name
+from baselines.report.records import Grid, blueprint_of, short_name
 
 MOST_LISTED = 30
 
@@ -16,6 +16,10 @@ def headline(grid: Grid) -> str:
 
 
 def caveats(grid: Grid, comparison: Comparison) -> Iterator[str]:
+    for env_id in grid.scenarios:
+        group, *_ = grid.of_scenario(env_id).values()  # they all have the same cell
+        if caveat := blueprint_of(group.first).caveat:
+            yield f"{short_name(env_id)}. {caveat}"
     if gaps := list(_gaps(grid)):
         yield f"The grid is incomplete. Missing: {_listed(gaps, '; ')}."
     if grid.unfinished:

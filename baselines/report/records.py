@@ -13,7 +13,7 @@ from assembly_suite.errors import InputError, require_choice
 from assembly_suite.reading import read_document
 from assembly_suite.writing import DRAFT_SUFFIX
 from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
-from assemblygrid.description.blueprint import describe
+from assemblygrid.description.blueprint import Blueprint, describe
 from baselines.campaign.plan import CELL_KEYS
 from baselines.differences import difference
 from baselines.training.result import MAX_RECORD_BYTES, RESULT_FILE, RUN_FILE, Result
@@ -108,6 +108,12 @@ def cell_of(result: Result) -> dict[str, Any]:
     return {key: result.config.get(key) for key in CELL_KEYS}
 
 
+def blueprint_of(result: Result) -> Blueprint:
+    entry = registry.find_grid(require_choice("environment id", result.env_id, registry.REGISTRY))
+    cell = cell_of(result)
+    return describe(config=cell["cell"], recipes=cell["recipes"], **entry.keywords)
+
+
 def method_of(result: Result) -> dict[str, Any]:
     """How a run was trained and played, apart from its cell and seed."""
     settings = {key: value for key, value in result.config.items() if key not in CELL_KEYS}
@@ -136,9 +142,7 @@ def _parse(document: object, path: Path) -> Result:
 
 
 def _check_complete(result: Result) -> None:
-    entry = registry.find_grid(require_choice("environment id", result.env_id, registry.REGISTRY))
-    cell = cell_of(result)
-    describe(config=cell["cell"], recipes=cell["recipes"], **entry.keywords)
+    blueprint_of(result)
     tests, validations = len(TEST_INSTANCES), len(VALIDATION_INSTANCES)
     if {len(result.greedy), len(result.sampled)} != {tests}:
         raise InputError(f"greedy and sampled must each have {tests} test instances.")

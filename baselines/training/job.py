@@ -99,7 +99,7 @@ def _spell_out(settings: Settings, entry: registry.Registration, folder: Path) -
 
     recipes = settings.recipes and [located(recipe) for recipe in settings.recipes]
     blueprint = describe(config=located(settings.cell), recipes=recipes, **entry.keywords)
-    if blueprint.scenario is not None:
+    if blueprint.is_official:
         return settings
-    in_full = tuple(recipe.model_dump(mode="json", by_alias=True) for recipe in blueprint.recipes)
+    in_full = tuple(recipe.as_mapping() for recipe in blueprint.recipes)
     return settings.model_copy(update={"cell": blueprint.config.as_mapping(), "recipes": in_full})

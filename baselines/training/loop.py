@@ -93,6 +93,7 @@ def _finish(trainer: Trainer, out: Path) -> Result:
     result = Result(
         **trainer.job.as_mapping(),
         suite_version=__version__,
+        caveat=trainer.job.blueprint.caveat,
         cpu_seconds=round(trainer.cpu_seconds, 1),
         usual_mode=trainer.learner.usual_mode,
         curve=tuple(trainer.curve),

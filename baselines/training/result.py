@@ -34,6 +34,7 @@ class Result(Description):
     steps: Steps
     seed: Seed
     config: dict[str, Any]  # these five are `Job.as_mapping()`
+    caveat: str | None = None  # why the result is not official
     cpu_seconds: Seconds  # of training, without evaluation
     usual_mode: Mode
     curve: tuple[CurvePoint, ...]
