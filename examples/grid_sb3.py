@@ -46,5 +46,5 @@ def score(model: MaskablePPO) -> float:
 
 
 if __name__ == "__main__":
-    trained = train(int(sys.argv[1]) if sys.argv[1:] else 50_000)
+    trained = train(int(sys.argv[1]) if sys.argv[1:] else 10_000)
     print(f"{score(trained):.1f} deliveries on the validation instances")
