@@ -12,6 +12,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import typer
+from pydantic import BaseModel
 
 from assembly_suite import environment_ids
 from assembly_suite.cli import COMMANDS
@@ -60,6 +61,8 @@ def name_lines(name, thing):
     if inspect.isclass(thing) and issubclass(thing, Exception):
         yield f"{name}: {', '.join(base.__name__ for base in thing.__bases__)}"
     elif inspect.isclass(thing):
+        if issubclass(thing, BaseModel):
+            thing.model_rebuild()  # until its first use, a model's signature is **data
         yield f"{name}{arguments(thing)}"
         yield from member_lines(name, thing)
     elif callable(thing):

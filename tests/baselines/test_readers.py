@@ -41,6 +41,9 @@ CAMPAIGN = {
 }
 TENSOR_FILES = {"checkpoint.safetensors": CheckpointHeader, "policy.safetensors": PolicyHeader}
 
+# A spoilt cell may still be a valid one with a part that has no effect, of which a user is warned.
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:assemblygrid.description")
+
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):

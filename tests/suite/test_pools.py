@@ -4,7 +4,7 @@ import pytest
 
 from assembly_suite import InputError
 from assembly_suite.pools import Family, open_pool
-from assemblyworld.objects import FAMILIES as OBJECTS
+from assemblyworld.objects import family as objects
 from chain_env.interlock.levels import FAMILIES as LOCKS
 from chain_env.stacking.levels import FAMILIES as PUZZLES
 
@@ -27,7 +27,7 @@ def test_a_family_that_is_used_up_says_so():
         open_pool(RESIDUES, 200, 0, "train")[199]
 
 
-@pytest.mark.parametrize("family", [OBJECTS["fracture", "easy"], LOCKS["easy"], PUZZLES["easy"]])
+@pytest.mark.parametrize("family", [objects("fracture", "easy"), LOCKS["easy"], PUZZLES["easy"]])
 def test_a_copy_shares_the_pool(family):
     pool = open_pool(family, None, 0, "train")
     assert pickle.loads(pickle.dumps(pool)) is pool
