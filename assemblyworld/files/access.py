@@ -71,7 +71,10 @@ def parse_json(content: bytes, origin: object) -> Any:
 
 
 def compact_json(document: object) -> bytes:
-    return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+    try:
+        return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
+    except ValueError:  # Python reads these from a file, though JSON does not have them
+        raise InputError("is damaged: it holds NaN or an infinite number.") from None
 
 
 def sha256(content: bytes) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from assembly_suite.errors import InputError
 from assembly_suite.recording import Recording, replay_steps
 from assemblyworld.env import WorldEnv
-from assemblyworld.files.access import compact_json, sha256
+from assemblyworld.files.access import about, compact_json, sha256
 from assemblyworld.files.archive import (
     CONTRACT,
     ENGINE,
@@ -57,7 +57,8 @@ def recorded_archive(recording: Recording) -> bytes:
     for entry, _ in zip(recording.calls, steps, strict=True):
         if entry.name in scene_tools:
             history.add(entry, env)
-    return _pack(env.episode.scene, history)
+    with about(recording.origin):
+        return _pack(env.episode.scene, history)
 
 
 def world_of(env: Any, recording: Recording) -> WorldEnv:

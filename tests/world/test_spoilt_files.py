@@ -1,6 +1,7 @@
 """Whatever happens to a file, its reader gives the right result or an `InputError`."""
 
 import json
+import shutil
 import struct
 from contextlib import suppress
 
@@ -11,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assembly_suite import InputError
+from assembly_suite.recording import read_recording, replay
 from assemblyworld.files import open_tasks
 from assemblyworld.files.archive import parse_archive
 from assemblyworld.files.attempts import read_attempt
@@ -140,6 +142,23 @@ def test_an_altered_package(package, name, data):
             np.testing.assert_array_equal(task.parts[0].vertices, TASK.parts[0].vertices)
     finally:
         path.write_bytes(content)
+
+
+@pytest.mark.parametrize("number", ["NaN", "1e999"])
+def test_a_number_that_json_lacks_in_a_package(package, tmp_path, number):
+    (path,) = shutil.copytree(package, tmp_path / "copy").rglob("config.json")
+    path.write_text(path.read_text().replace('"identity":{', f'"identity":{{"x":{number},'))
+    with pytest.raises(InputError, match=r"config.json: is damaged: it holds NaN"):
+        open_tasks(tmp_path / "copy")["imported/bracket"]
+
+
+def test_a_number_that_json_lacks_in_a_refused_call(recording, tmp_path):
+    env = replay(recording).unwrapped
+    env.call("move_camera", {"yaw": "far"})
+    env.recording().save(path := tmp_path / "a.jsonl")
+    path.write_text(path.read_text().replace('"yaw": "far"', '"yaw": NaN'))
+    with pytest.raises(InputError, match=r"a.jsonl: is damaged: it holds NaN"):
+        recorded_archive(read_recording(path))
 
 
 @given(st.data())
