@@ -15,6 +15,10 @@ def printable(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def tracked(work: Iterable[T], name: str, total: int | None = None) -> Iterable[T]:
     """Show a bar while `work` is gone through, and nothing in a pipe."""
     console = Console(stderr=True)

@@ -8,7 +8,7 @@ from typing import Any
 from assembly_suite.errors import InputError
 from assembly_suite.recording import safe_name
 from assembly_suite.recording.ledger import Ledger
-from baselines.campaign.runs import difference
+from baselines.differences import difference
 
 _WORTH_ANOTHER_TRY = ("failed", "interrupted")  # the other endings are the model's own doing
 

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice
+from assembly_suite.terminal import counted
 from assembly_suite.validation import Description, Name
 from baselines.training.job import Job, Seed, Steps, describe_job
 from baselines.training.settings import SETTINGS
@@ -84,10 +85,6 @@ def check_campaign(path: Path) -> str:
     grid = " x ".join(counted(size, noun) for noun, size in sizes.items())
     runs, steps = counted(len(jobs), "run"), counted(jobs[0].steps, "step")
     return f"Valid campaign: {grid} = {runs} of {steps}."
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _is_custom(env_id: str) -> bool:

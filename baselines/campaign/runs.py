@@ -7,7 +7,6 @@ from pathlib import Path
 
 from assembly_suite.errors import InputError
 from assembly_suite.writing import check_destination
-from baselines.differences import difference as difference
 from baselines.training.job import Job
 from baselines.training.result import RESULT_FILE, read_result
 

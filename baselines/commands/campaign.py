@@ -12,8 +12,9 @@ from rich.progress import Progress, TaskID, TimeElapsedColumn
 
 from assembly_suite.errors import InputError, require_integer
 from assembly_suite.extras import require_extra
+from assembly_suite.terminal import counted
 from baselines.campaign.local import rehearse, run_locally, usable_cores
-from baselines.campaign.plan import counted, read_jobs
+from baselines.campaign.plan import read_jobs
 from baselines.campaign.runs import Outcome, Run
 from baselines.training.api import require_trainers
 

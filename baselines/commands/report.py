@@ -9,10 +9,11 @@ from rich.progress import track
 
 from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
+from assembly_suite.recording import is_recording
 from assembly_suite.writing import as_json, check_destination, write_files
 from baselines.report.comparison import compare
 from baselines.report.document import report_document
-from baselines.report.episodes import Wishes, is_recording
+from baselines.report.episodes import Wishes
 from baselines.report.marl_eval import marl_eval_document
 from baselines.report.notes import caveats, headline
 from baselines.report.records import Grid, read_grid

@@ -5,8 +5,9 @@ from typing import Any
 
 from assembly_suite import __version__
 from baselines.intervals import estimate_mean
+from baselines.policies import MODES
 from baselines.report.comparison import Comparison
-from baselines.report.records import MODES, Grid, Group
+from baselines.report.records import Grid, Group
 from baselines.report.references import References
 
 

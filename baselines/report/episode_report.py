@@ -8,8 +8,7 @@ from typing import cast
 
 from assembly_suite import __version__
 from assembly_suite.errors import InputError, require_choice
-from baselines.campaign.plan import counted
-from baselines.commands.running import with_progress
+from assembly_suite.terminal import counted, tracked
 from baselines.policies import import_function
 from baselines.report import chain_metrics, world_metrics, world_runs
 from baselines.report.episode_tables import chain_tables, world_tables
@@ -57,7 +56,7 @@ def _add_chain(report: Report, systems: Systems, prices: dict[str, Price], wishe
     )
     figures = {}
     for name, episodes in systems.items():
-        runs = with_progress(map(chain_metrics.judge, episodes), name, len(episodes))
+        runs = list(tracked(map(chain_metrics.judge, episodes), name, len(episodes)))
         own = chain_metrics.chain_figures(runs, prices.get(name), wishes.ks, selector)
         figures[name] = {"conditions": episodes[0].conditions, **own}
         report.notes += _caveats(name, episodes, own)
@@ -74,7 +73,7 @@ def _add_world(report: Report, systems: Systems, prices: dict[str, Price], wishe
     runs, figures = {}, {}
     for name, episodes in systems.items():
         judged = (world_runs.judge(episode, wishes.over_time) for episode in episodes)
-        runs[name] = with_progress(judged, name, len(episodes))
+        runs[name] = list(tracked(judged, name, len(episodes)))
         own = world_metrics.world_figures(runs[name], prices.get(name))
         figures[name] = {"conditions": episodes[0].conditions, **own}
         report.notes += _caveats(name, episodes, own)

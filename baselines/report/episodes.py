@@ -9,11 +9,10 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from assembly_suite.errors import InputError
-from assembly_suite.recording import Header, read_recording
-from assembly_suite.recording import is_recording as is_recording
+from assembly_suite.recording import Header, is_recording, read_recording
 from assembly_suite.recording.ledger import EXECUTION_FAILURES, Ledger, run_of
 from assembly_suite.registry import find
-from baselines.campaign.runs import difference
+from baselines.differences import difference
 
 Figures = dict[str, Any]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from baselines.campaign.plan import counted
+from assembly_suite.terminal import counted
 from baselines.report.comparison import Comparison
 from baselines.report.marl_eval import is_uniform
 from baselines.report.records import Grid, blueprint_of, short_name

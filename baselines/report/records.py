@@ -18,8 +18,6 @@ from baselines.campaign.plan import CELL_KEYS
 from baselines.differences import difference
 from baselines.training.result import MAX_RECORD_BYTES, RESULT_FILE, RUN_FILE, Result
 
-MODES = ("greedy", "sampled")
-
 
 @dataclass(frozen=True)
 class Group:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from statistics import fmean
 
-from baselines.campaign.plan import counted
+from assembly_suite.terminal import counted
 from baselines.intervals import estimate_mean
+from baselines.policies import MODES
 from baselines.report.bootstrap import RESAMPLES, Aggregate
 from baselines.report.comparison import Comparison
-from baselines.report.records import MODES, Grid, Group, short_name
+from baselines.report.records import Grid, Group, short_name
 from baselines.report.references import IN_TABLES, YARDSTICK, References
 
 ABSENT = "-"
