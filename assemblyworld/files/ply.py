@@ -1,6 +1,5 @@
 """PLY, text or binary. trimesh cannot read binary files that mix triangles with quads."""
 
-import itertools
 import re
 import struct
 from array import array
@@ -30,6 +29,7 @@ _HEADER = re.compile(
 )
 
 _MOST_NUMBERS = MAX_MESH_BYTES // 8  # in a text file
+_AS_BLANK_OR_X = b"".join(b" " if bytes([byte]).isspace() else b"x" for byte in range(256))
 
 Columns = dict[str, NDArray[Any]]  # a list's entries lie in a row, its lengths under "#name"
 
@@ -92,12 +92,15 @@ def _read_header(header: str) -> tuple[str, list[_Element]]:
     return encoding, elements
 
 
+def _word_count(text: bytes) -> int:
+    marks = text.translate(_AS_BLANK_OR_X)
+    return marks.startswith(b"x") + marks.count(b" x")
+
+
 def _as_doubles(text: bytes) -> bytes:
-    words = itertools.islice(re.finditer(rb"\S+", text), _MOST_NUMBERS + 1)
-    numbers = array("d", (float(word[0]) for word in words))
-    if len(numbers) > _MOST_NUMBERS:
+    if _word_count(text) > _MOST_NUMBERS:
         raise InputError(f"is over the limit of {_MOST_NUMBERS:,} numbers. Export it as binary.")
-    return numbers.tobytes()
+    return array("d", (float(word[0]) for word in re.finditer(rb"\S+", text))).tobytes()
 
 
 def _read_tables(header: str, body: bytes) -> dict[str, Columns]:

@@ -156,6 +156,16 @@ def test_limits_are_enforced(module, limit, value, tmp_path, monkeypatch):
         open_tasks(write_parts(tmp_path, BRACKET))
 
 
+@pytest.mark.parametrize("blank", [b"\n", b" \t\r\n"])
+def test_a_text_ply_may_hold_exactly_its_limit_of_numbers(blank, tmp_path, monkeypatch):
+    path = saved(tmp_path, "house.ply", ply("ascii").replace(b"\n", blank))
+    monkeypatch.setattr("assemblyworld.files.ply._MOST_NUMBERS", 29)
+    assert len(read_mesh(path).faces) == 3
+    monkeypatch.setattr("assemblyworld.files.ply._MOST_NUMBERS", 28)
+    with pytest.raises(InputError, match="over the limit of 28 numbers"):
+        read_mesh(path)
+
+
 @pytest.mark.parametrize("suffix", [".obj", ".STL", ".ply"])
 def test_a_folder_has_a_part_for_each_mesh(suffix, tmp_path):
     folder = write_parts(tmp_path / "bracket", BRACKET, suffix)
@@ -226,6 +236,17 @@ def test_a_description_brings_its_steps_text_and_pages(tmp_path):
     (task,) = open_tasks(tmp_path).values()
     assert (task.steps, task.instruction) == (((1,), (0,)), "Build.")
     assert (task.reference_mode, task.pages[0].mime_type) == ("manualbook", "image/jpeg")
+
+
+def test_the_page_that_makes_a_manual_too_large_is_named(tmp_path, monkeypatch):
+    pages = ["one.png", "two.png"]
+    for name in pages:
+        Image.new("RGB", (8, 8)).save(tmp_path / name)
+    described(tmp_path, *({"id": name, "file": "house.obj"} for name in "ab"), pages=pages)
+    size = sum((tmp_path / name).stat().st_size for name in pages)
+    monkeypatch.setattr("assemblyworld.files.access.MAX_MANUAL_BYTES", size - 1)
+    with pytest.raises(InputError, match=r"two\.png: takes the pages over the limit"):
+        open_tasks(tmp_path)
 
 
 @pytest.fixture
