@@ -8,13 +8,21 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import NDArray
 
 from assembly_suite.conventions import check_seed
-from assembly_suite.errors import InputError, require_choice
+from assembly_suite.errors import InputError, require_choice, require_integer
 
 Flags = NDArray[np.bool_]
 
 
 class NativeVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
-    def __init__(self, metadata: Mapping[str, Any], autoreset_mode: AutoresetMode | str) -> None:
+    """The base of a vector env that steps all its envs in one compiled call."""
+
+    def __init__(
+        self,
+        metadata: Mapping[str, Any],
+        autoreset_mode: AutoresetMode | str,
+        max_episode_steps: int | None,
+    ) -> None:
+        self.max_episode_steps = _check_step_limit(max_episode_steps)
         self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
         self.metadata = {**metadata, "autoreset_mode": self.autoreset_mode}
 
@@ -40,6 +48,11 @@ class NativeVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
             raise InputError("reset_mask must hold booleans.")
         return np.flatnonzero(chosen)
 
+    def _apply_step_limit(self, steps: NDArray[Any], truncated: Flags) -> None:
+        """Mark in `truncated` the episodes that Gymnasium's `TimeLimit` would cut off."""
+        if self.max_episode_steps is not None:
+            truncated |= steps >= self.max_episode_steps
+
     def _require_autoreset(self, ended: Flags) -> None:
         if self.autoreset_mode is AutoresetMode.DISABLED:
             raise InputError(
@@ -58,6 +71,11 @@ class NativeVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
             for index in np.flatnonzero(ended).tolist():
                 finals[key][index] = read(index)
         return finals | {f"_{key}": ended.copy() for key in finals}
+
+
+def _check_step_limit(steps: int | None) -> int | None:
+    """As in `gymnasium.make`, None and -1 both mean no limit but the env's own."""
+    return None if steps in (None, -1) else require_integer("max_episode_steps", steps, 1)
 
 
 def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

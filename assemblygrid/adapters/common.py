@@ -30,9 +30,10 @@ def start_episodes(
 ) -> None:
     """Reset the worlds `which`. `seeds` and `instances` have an entry for every world."""
     if instances is None:
-        seeded = np.array([index for index in which if seeds[index] is not None], np.int64)
-        batch.reseed(seeded, [(seeds[index], seeds[index]) for index in seeded])
-        batch.reset(which)
+        chosen = [seeds[index] for index in which]
+        seeded = np.array([seed is not None for seed in chosen], bool)
+        batch.start_seeds(which[seeded], [seed for seed in chosen if seed is not None])
+        batch.reset(which[~seeded])
     elif any(seed is not None for seed in seeds):
         raise InputError(
             "An instance has its own seeds. Give reset a seed or an instance, not both."

@@ -43,9 +43,10 @@ class GridVectorEnv(NativeVectorEnv):
         pick_order: str = "fifo",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         threads: int = 1,
     ) -> None:
-        super().__init__(common.RENDER_METADATA, autoreset_mode)
+        super().__init__(common.RENDER_METADATA, autoreset_mode, max_episode_steps)
         self.render_mode = check_render_mode(render_mode)
         threads = require_integer("threads", threads, 1, MAX_THREADS)
         blueprint = describe(scenario, config, recipes)
@@ -82,6 +83,7 @@ class GridVectorEnv(NativeVectorEnv):
         batch = self.batch
         batch.set_actions(actions, batch.actions.shape)
         observations, masks = self._play(self._restart_ended())
+        self._apply_step_limit(batch.info_columns["t"], batch.outcomes["truncated"])
         outcome = tuple(batch.outcomes[key].copy() for key in ("reward", "terminated", "truncated"))
         finals: dict[str, Any] = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP and batch.ended().any():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.errors import InputError, require_choice, require_integer
@@ -12,20 +13,18 @@ from assembly_suite.jit import memory_of
 from assemblygrid.actions import ACTION_COUNT, OPERATION_SLOTS, PICK_SLOTS
 from assemblygrid.batch import loops
 from assemblygrid.batch.loops import Floats, Integers, Masks
+from assemblygrid.batch.seeding import Seeding, Seeds
 from assemblygrid.description.blueprint import Blueprint
 from assemblygrid.description.scenarios import instance_seeds
 from assemblygrid.limits import MAX_BATCH_BYTES
 from assemblygrid.observation.compact import compact_layout
 from assemblygrid.observation.global_state import state_size
 from assemblygrid.observation.paper import PaperObservation
-from assemblygrid.rules.stream import seed_stream
 from assemblygrid.state import SOUND, TOO_MANY_PICKS, Info, World, world_layout
 from assemblygrid.tables.bounds import Bounds
 from assemblygrid.tables.build import build_cell
 from assemblygrid.tables.cell import Cell
 from assemblygrid.tables.names import Names
-
-Seeds = tuple[int | None, int | None]  # of the generation and execution streams; None is entropy
 
 INFO_KEYS = Info.dtype.names or ()
 OBSERVERS = {"paper": loops.observe_paper, "compact": loops.observe_compact}
@@ -64,8 +63,9 @@ class Batch:
         self.flow_times = np.zeros((self.size, 16 * blueprint.config.M), np.int64)
         self._faulty = False
         self._make_views()
-        seeds = blueprint.config.first_seed, blueprint.config.first_execution_seed
-        self.reseed(self.everyone, [seeds] * self.size)
+        self._seeding = Seeding(blueprint.config)
+        self._never_reset = set(range(self.size))
+        self._seed(self.everyone, [self._seeding.configured(k) for k in range(self.size)])
         loops.reset_worlds(self.cell_memory, self.world_memory, self.everyone)
 
     def _check_memory(self, world_bytes: int) -> None:
@@ -95,25 +95,38 @@ class Batch:
     def world(self, index: int) -> World:
         return World.at(self.worlds, index)
 
-    def reseed(self, which: Integers, seeds: Sequence[Seeds]) -> None:
-        for index, (generation, execution) in zip(which, seeds, strict=True):
-            seed_stream(self.world(index).generation[0], generation)
-            if self.blueprint.config.is_disturbed:
-                seed_stream(self.world(index).execution[0], execution)
-
     def reset(self, which: Integers) -> None:
-        """Draw the next episode from each world's stream."""
-        loops.reset_worlds(self.cell_memory, self.world_memory, which)
-        self._check_faults()
+        """Draw the next episode of each world. It is never a test or validation instance."""
+        if self._seeding.is_pending:
+            for index in which.tolist():
+                self._seeding.before_plain_reset(index, self.world(index))
+        self._draw_episodes(which)
+
+    def start_seeds(self, which: Integers, seeds: Sequence[int]) -> None:
+        """Draw the first episode of each seed, which starts both streams."""
+        self._seed(which, [(seed, seed) for seed in seeds])
+        self._draw_episodes(which)
 
     def start_instances(self, which: Integers, instances: Sequence[int]) -> None:
         """The authors construct and then reset, so an instance is its seed's second episode."""
-        self.reseed(which, [instance_seeds(instance) for instance in instances])
+        self._seed(which, [instance_seeds(instance) for instance in instances])
         loops.reset_worlds(self.cell_memory, self.world_memory, which)
-        self.reset(which)
+        self._draw_episodes(which)
+
+    def _seed(self, which: Integers, seeds: Sequence[Seeds]) -> None:
+        for index, pair in zip(which.tolist(), seeds, strict=True):
+            self._seeding.seed(index, self.world(index), pair)
+
+    def _draw_episodes(self, which: Integers) -> None:
+        loops.reset_worlds(self.cell_memory, self.world_memory, which)
+        if self._never_reset:
+            self._never_reset.difference_update(which.tolist())
+        self._check_faults()
 
     def set_actions(self, actions: ArrayLike, shape: tuple[int, ...]) -> None:
         """Validate joint actions, of the `shape` that the caller promises, for the next `step`."""
+        if self._never_reset:
+            raise ResetNeeded("Call reset first, and in a vector env reset every env.")
         if self._faulty:
             self._check_faults()
         given = as_actions(actions, shape)

@@ -42,8 +42,7 @@ class GridTask:
     def start_round(self, number: int) -> None:
         batch = self._batch
         seeds = [training_seed(self._seed, number, env) for env in range(batch.size)]
-        batch.reseed(batch.everyone, [(seed, seed) for seed in seeds])
-        batch.reset(batch.everyone)
+        batch.start_seeds(batch.everyone, seeds)
         self.restarting, self.deliveries = np.zeros_like(self.restarting), []
 
     def packed(self) -> Packed:

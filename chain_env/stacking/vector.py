@@ -38,9 +38,10 @@ class StackingVectorEnv(NativeVectorEnv):
         image_size: tuple[int, int] = IMAGE_SIZE,
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         **keywords: Any,
     ) -> None:
-        super().__init__(RENDER_METADATA, autoreset_mode)
+        super().__init__(RENDER_METADATA, autoreset_mode, max_episode_steps)
         self._sight = Sight(observation, image_size, render_mode)
         self.render_mode = self._sight.render_mode
         self.num_envs = count = require_integer("num_envs", num_envs, 1)
@@ -50,7 +51,7 @@ class StackingVectorEnv(NativeVectorEnv):
         self.single_action_space = Discrete(capacity.actions)
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
-        self._rngs = [seeding.np_random()[0] for _ in range(count)]
+        self._rngs: dict[int, np.random.Generator] = {}  # made at reset, so that copies differ
         self._masks = Recycler((count, capacity.actions), np.int8)
 
     def reset(
@@ -68,7 +69,7 @@ class StackingVectorEnv(NativeVectorEnv):
         }
         puzzles = {}
         for index in chosen:
-            if seeds[index] is not None:
+            if seeds[index] is not None or index not in self._rngs:
                 self._rngs[index] = seeding.np_random(seeds[index])[0]
             wish = {key: values[index] for key, values in wishes.items()}
             puzzles[index] = self._supply.choose(self._rngs[index], **wish)
@@ -86,6 +87,7 @@ class StackingVectorEnv(NativeVectorEnv):
             self._restart(np.flatnonzero(ended).tolist())
             boards.actions[ended] = turns.SKIP
         turns.play(boards.memory, boards.actions)
+        self._apply_step_limit(fields["steps"], fields["truncated"])
         reward, solved, truncated = (
             fields[key].copy() for key in ("reward", "solved", "truncated")
         )
