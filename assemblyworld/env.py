@@ -24,7 +24,7 @@ from assemblyworld.scene.arguments import TOOLBOX
 from assemblyworld.scene.drawing import Pixels, Size, Style, draw
 from assemblyworld.scene.instructions import instructions
 from assemblyworld.scene.memo import per_task
-from assemblyworld.scoring import Score, score_task
+from assemblyworld.scoring import Score, robust_score, score_task
 from assemblyworld.task import Task
 
 USUAL_MAX_PARTS = 20
@@ -141,10 +141,13 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         return score_task(scene.task, scene.poses, scene.moved)
 
     def metrics(self) -> dict[str, Any]:
+        """The official and robust scores of the present poses, and the episode's counts."""
         score, episode = self.score(), self.episode
-        official = {"scd": score.scd, "pa": score.pa, "sr": score.sr, "sra": score.sra}
+        robust = robust_score(self.task, episode.scene.poses)
+        scores = {"scd": score.scd, "pa": score.pa, "sr": score.sr, "sra": score.sra}
+        scores |= {"robust_pa": robust.pa, "robust_sr": robust.sr}
         counts = {"steps": episode.steps, "calls": len(episode.calls), "refused": episode.refused}
-        return official | {"progress": progress(episode.scene), "parts": len(score.parts)} | counts
+        return scores | {"progress": progress(episode.scene), "parts": len(score.parts)} | counts
 
     def recording(self) -> Recording:
         """The episode so far. Actions that changed the scene appear as calls."""

@@ -159,6 +159,15 @@ def test_an_episode_starts_from_given_poses():
     assert (seen["view"] != seen["view"][0, 0]).any(axis=2).mean() > 0.1  # the camera frames it
 
 
+def test_the_robust_figures_stand_beside_the_official_ones():
+    env, _ = started()
+    poses = env.task.gt_poses.copy()
+    poses[RAIL, 0] += 20
+    env.reset(options={"instance": 0, "poses": poses})
+    metrics = env.metrics()
+    assert [metrics[key] for key in ("pa", "sr", "robust_pa", "robust_sr")] == [0, 0, 0.75, 0]
+
+
 def test_actions_and_calls_are_recorded_together_and_replay(tmp_path):
     env = gym.make(FURNITURE, image_size=(32, 48), pool_size=3, variant="layout").unwrapped
     env.reset()
