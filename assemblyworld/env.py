@@ -14,7 +14,7 @@ from assembly_suite.recording import Header, Recording, plain
 from assembly_suite.tools import Reply, Tool
 from assemblyworld.limits import MAX_PARTS
 from assemblyworld.objects import FEWEST_TO_LOSE_ONE, VARIANTS, vary
-from assemblyworld.references import MODES, USUAL_MODE, Reference, palette_for
+from assemblyworld.references import MODES, USUAL_MODE, Reference
 from assemblyworld.rl import actions, sources
 from assemblyworld.rl.episode import Episode
 from assemblyworld.rl.observations import Observation, Observer
@@ -98,13 +98,8 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         whole = sources.fetch(self._source, chosen)
         scene = Scene(self._fitting(whole), chosen.get("poses"))
         # A variant changes the parts, and leaves the reference as it was.
-        mode = self._mode or whole.reference_mode or USUAL_MODE
-        palette = palette_for(whole, scene.task)
-        pages, self._seen_reference = (
-            Reference(whole, mode, palette if style.colours else None)
-            for style in (self._tool_style, self._observer.style)
-        )
-        self._episode = Episode(scene, pages, self._tool_style, self._observer.max_parts)
+        reference = Reference(whole, self._mode or whole.reference_mode or USUAL_MODE)
+        self._episode = Episode(scene, reference, self._tool_style, self._observer.max_parts)
         self._options = plain(chosen)
         return self._observe()
 
@@ -195,7 +190,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
         episode = self.episode
         info = {"steps": episode.steps, "progress": episode.progress, "refused": episode.refused}
-        return self._observer.observe(episode.scene, episode.hand, self._seen_reference), info
+        return self._observer.observe(episode.scene, episode.hand, episode.reference), info
 
 
 def _styles(colours: object, outlines: object) -> tuple[Style, Style]:

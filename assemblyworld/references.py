@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
-from assembly_suite.raster import Camera, Colour, Look, Placed, linear, part_colour, render
+from assembly_suite.raster import Camera, Colour, Look, Placed, linear, render
 from assemblyworld.geometry import rotation_matrix, transform
 from assemblyworld.pages import open_page
 from assemblyworld.scene.camera import framing, orbit
@@ -25,16 +25,16 @@ _DETOURS = [(yaw, pitch) for pitch in (0, 60) for yaw in (0, 90, -90, 180)]
 _GLANCE = (48, 48)
 _USUAL_VIEW_BONUS = 3  # another view must show so many times more of the new parts
 
-Palette = tuple[int, ...] | None  # the number of each part's colour
-
 
 @dataclass(frozen=True)
 class Reference(Sequence[Page]):
-    """A task's own pages if they are of this mode, or else drawings, made when they are read."""
+    """A task's own pages if they are of this mode, or else drawings, made when they are read.
+
+    No part is drawn in a colour of its own, which would say where the scene's part goes.
+    """
 
     task: Task
     mode: str
-    palette: Palette = None
 
     def __len__(self) -> int:
         if self._is_stored:
@@ -53,7 +53,7 @@ class Reference(Sequence[Page]):
         """A page for an observation. Pages count round and round; without any, it is black."""
         if self.mode == "none":
             return np.zeros((*size, 3), np.uint8)
-        page, kept = page % len(self), _thumbnails(self.task, self.mode, self.palette, size)
+        page, kept = page % len(self), _thumbnails(self.task, self.mode, size)
         if page not in kept:
             stored = self._is_stored
             kept[page] = self._shrink(page, size) if stored else self._draw(page, size, _PAPER)
@@ -67,10 +67,7 @@ class Reference(Sequence[Page]):
         task, is_manual = self.task, self.mode == "manualbook"
         steps = manual_steps(task) if is_manual else [task.scored]
         old, new = [part for step in steps[:page] for part in step], steps[page]
-        colours = dict.fromkeys(old, PLAIN)
-        for part in new:
-            plain = _HIGHLIGHT if is_manual else PLAIN
-            colours[part] = plain if self.palette is None else part_colour(self.palette[part])
+        colours = dict.fromkeys(old, PLAIN) | dict.fromkeys(new, _HIGHLIGHT if is_manual else PLAIN)
         placed = _assembled(task, colours)
         camera = _clear_view(placed, _usual_view(task), new) if old else _usual_view(task)
         return render(placed, camera, size, look).colour
@@ -83,12 +80,6 @@ class Reference(Sequence[Page]):
         return np.array(ImageOps.pad(sheet.convert("RGB"), size[::-1], color="white"))
 
 
-def palette_for(shown: Task, played: Task) -> tuple[int, ...]:
-    """Give each part the colour that it has in the scene, where a variant may have moved it."""
-    index_of = {played.parts[index].id: index for index in played.scored}
-    return tuple(index_of.get(part.id, len(played.parts)) for part in shown.parts)
-
-
 @per_task
 def manual_steps(task: Task) -> list[list[int]]:
     """The task's steps, then a step for each part that they leave out, from the ground up."""
@@ -99,7 +90,7 @@ def manual_steps(task: Task) -> list[list[int]]:
 
 
 @per_task
-def _thumbnails(task: Task, mode: str, palette: Palette, size: Size) -> dict[int, Pixels]:
+def _thumbnails(task: Task, mode: str, size: Size) -> dict[int, Pixels]:
     return {}
 
 

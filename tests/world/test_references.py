@@ -13,7 +13,7 @@ from assembly_suite import InputError
 from assemblyworld import references
 from assemblyworld.assembly import Assembly
 from assemblyworld.preparation import prepare
-from assemblyworld.references import Reference, manual_steps, palette_for
+from assemblyworld.references import Reference, manual_steps
 from assemblyworld.rl.example import STOOL, block
 from assemblyworld.task import Page
 
@@ -76,10 +76,6 @@ def test_a_manual_looks_round_the_back_for_a_hidden_part():
 def test_parts_without_a_step_are_added_from_the_ground_up():
     assert manual_steps(dataclasses.replace(TASK, steps=())) == [[1], [0], [2], [3]]
     assert manual_steps(dataclasses.replace(TASK, steps=((3, 2),))) == [[3, 2], [1], [0]]
-
-
-def test_colours_follow_their_parts_into_a_variant():
-    assert palette_for(TASK, dataclasses.replace(TASK, parts=TASK.parts[1:])) == (3, 0, 1, 2)
 
 
 def test_stored_pages_are_passed_on_and_shrunk_to_fit():
