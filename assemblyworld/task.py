@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from assemblyworld.assembly import Floats, Part
 from assemblyworld.equivalence import equivalence_groups
@@ -35,7 +36,8 @@ class Task:
     reference_mode: str | None = None  # a benchmark's: "none", "final-image" or "manualbook"
     pages: tuple[Page, ...] = ()
     source_scale: float | None = None  # source units in a task unit; official packages omit it
-    archive: bytes | None = None  # a package's initial episode, which an export must repeat
+    archive: Path | None = None  # a package's initial episode, which an export must repeat
+    published: bool = False  # by the original's authors, whose tools tell an agent its names
 
     def __post_init__(self) -> None:
         # Envs share their tasks, so noise added in place would move every later target.

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
 
 from assembly_suite.jit import entry_point, kernel
 from assembly_suite.raster.mesh import corners_of, row_of
@@ -17,6 +19,16 @@ from assemblyworld.scoring.robust.shapes import Shape, Solid
 
 CONTACT_GAP, _CONTACT_POINTS = 0.02, 6000
 PROBES, PROBE_DEPTH = 500, 0.005
+
+
+class Contacts(NamedTuple):
+    sunk: Floats  # the share of each part's surface that lies inside others
+    loose: set[int]  # the parts outside the largest set of those that touch
+
+
+def contacts_of(solids: Sequence[Solid], local_probes: Sequence[Floats]) -> Contacts:
+    inside = _burial(solids, local_probes)
+    return Contacts(inside.any(axis=1).mean(axis=1), _loose_parts(solids, inside.max(axis=2)))
 
 
 def probes(shape: Shape) -> Floats:
@@ -33,35 +45,39 @@ def probes(shape: Shape) -> Floats:
     return below
 
 
-def burial(solids: Sequence[Solid], local_probes: Sequence[Floats]) -> NDArray[np.bool_]:
+def _burial(solids: Sequence[Solid], local_probes: Sequence[Floats]) -> NDArray[np.bool_]:
     """Whether each probe of each solid lies inside each other one: (solids, others, probes)."""
     inside = np.zeros((len(solids), len(solids), PROBES), bool)
-    for i, solid in enumerate(solids):
-        for j, (shape, place) in enumerate(solids):
-            points = place.inverse().after(solid.place).apply(local_probes[i])
-            boxed = shape.in_box(points, 0.0)
-            if i != j and boxed.any():
-                turns = np.empty(np.count_nonzero(boxed))
-                _winding_numbers(shape.vertices, shape.faces, points[boxed], turns)
-                inside[i, j, boxed] = np.abs(turns) > 0.5
+    for i, j in _neighbours(solids):
+        shape, place = solids[j]
+        points = place.inverse().after(solids[i].place).apply(local_probes[i])
+        boxed = shape.in_box(points, 0.0)
+        turns = np.empty(np.count_nonzero(boxed))
+        _winding_numbers(shape.vertices, shape.faces, points[boxed], turns)
+        inside[i, j, boxed] = np.abs(turns) > 0.5
     return inside
 
 
-def loose_parts(solids: Sequence[Solid], overlapping: NDArray[np.bool_]) -> set[int]:
-    """Those outside the largest set of parts that touch."""
+def _loose_parts(solids: Sequence[Solid], overlapping: NDArray[np.bool_]) -> set[int]:
     touching = overlapping.copy()
-    for i, solid in enumerate(solids):
-        for j, (shape, place) in enumerate(solids):
-            if i != j and not (touching[i, j] or touching[j, i]):
-                points = (
-                    place.inverse().after(solid.place).apply(solid.shape.surface[:_CONTACT_POINTS])
-                )
-                near = points[shape.in_box(points, CONTACT_GAP)]
-                gaps, _ = shape.tree.query(near, distance_upper_bound=CONTACT_GAP)
-                touching[i, j] = np.isfinite(gaps).any()
+    for i, j in _neighbours(solids):
+        if not (touching[i, j] or touching[j, i]):
+            (shape, place), surface = solids[j], solids[i].shape.surface[:_CONTACT_POINTS]
+            points = place.inverse().after(solids[i].place).apply(surface)
+            near = points[shape.in_box(points, CONTACT_GAP)]
+            gaps, _ = shape.tree.query(near, distance_upper_bound=CONTACT_GAP)
+            touching[i, j] = np.isfinite(gaps).any()
     _, labels = connected_components(touching, directed=False)
     sizes = [1 + solid.shape.spreads.sum() / (2 * len(solids)) for solid in solids]  # to break ties
     return set(np.flatnonzero(labels != np.bincount(labels, sizes).argmax()).tolist())
+
+
+def _neighbours(solids: Sequence[Solid]) -> list[tuple[int, int]]:
+    """The ordered pairs whose bounding spheres are close enough for a contact."""
+    centres = [solid.place.translation for solid in solids]
+    radii = np.array([np.linalg.norm(solid.shape.vertices, axis=1).max() for solid in solids])
+    close = cdist(centres, centres) <= radii[:, None] + radii + CONTACT_GAP
+    return [(i, j) for i, j in np.argwhere(close).tolist() if i != j]
 
 
 @entry_point
