@@ -18,7 +18,7 @@ from assemblyworld.files.hub import OFFICIAL, fetch_official
 from assemblyworld.files.objects import read_object
 from assemblyworld.files.package import Package
 from assemblyworld.files.packing import BLOCK, write_package
-from assemblyworld.files.reports import report, score_attempt, shared_benchmark
+from assemblyworld.files.reports import report, score_attempts
 from assemblyworld.files.sources import describe
 from assemblyworld.files.systems import read_systems
 from assemblyworld.scoring import summary
@@ -66,10 +66,8 @@ def tasks(source: Annotated[str | None, typer.Argument(help=_SOURCE_HELP)] = Non
 def fetch() -> None:
     """Download the published benchmark from the Hugging Face Hub, and verify every task."""
     folder = fetch_official()
-    names = list(Package(folder))
-    for name in tracked(names, "Verifying"):
-        Package(folder)[name]  # a package would keep all that it has read
-    print(f"Verified {len(names)} tasks in {folder}. Give that folder, or {OFFICIAL}, as the task.")
+    count = sum(1 for _ in tracked(Package(folder).values(), "Verifying"))
+    print(f"Verified {count} tasks in {folder}. Give that folder, or {OFFICIAL}, as the task.")
 
 
 @app.command()
@@ -81,22 +79,23 @@ def score(
     block: Annotated[
         str | None, typer.Option(help="For archives of an object in two blocks.")
     ] = None,
-    robust: Annotated[bool, typer.Option("--robust", help="Add our robust score.")] = False,
+    robust: Annotated[
+        bool, typer.Option("--robust", help="List the parts that are placed, sunk or floating.")
+    ] = False,
     anchor: Annotated[bool, typer.Option("--anchor", help="Add the anchor protocol's.")] = False,
     minutes: Annotated[float | None, typer.Option(help="Score the state at this time.")] = None,
     json_file: JsonFile = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Give the official scores: SCD, PA, SR and SRa. Many attempts get block and overall means."""
+    """Give the official SCD, PA, SR and SRa, and our robust PA and SR. Many attempts get means."""
     if json_file:
         check_destination(json_file, overwrite)
     if minutes is not None and not minutes >= 0:
         raise InputError(f"--minutes must be 0 or more, not {minutes}.")
     catalogue, seconds = Catalogue(task, block), math.inf if minutes is None else 60 * minutes
-    paths = list(find_attempts(files))
-    attempts = [read_attempt(path, catalogue, seconds) for path in tracked(paths, "Reading")]
-    shared_benchmark(attempts)  # a clash of names should show before the slow part
-    rows = [score_attempt(attempt, robust, anchor) for attempt in tracked(attempts, "Scoring")]
+    paths = find_attempts(files)
+    scored = score_attempts((read_attempt(p, catalogue, seconds) for p in paths), robust, anchor)
+    attempts, rows = zip(*tracked(scored, "Scoring", len(paths)), strict=True)
     if len(rows) == 1 and "error" in rows[0]:
         raise InputError(rows[0]["error"])
     document = report(attempts, rows) | {"minutes": minutes if seconds < math.inf else None}
@@ -111,14 +110,19 @@ def compare(
     json_file: JsonFile = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Test every pair of systems on SR and PA, with Holm's correction."""
+    """Test every pair of systems on SR and PA, official and robust, with Holm's correction."""
     if json_file:
         check_destination(json_file, overwrite)
-    comparisons = summary.compare(*read_systems(files))
-    print(describe_comparisons(comparisons))
+    benchmark, systems, lacking = read_systems(files)
+    official = summary.compare(benchmark, systems)
+    robust = [] if lacking else summary.compare(benchmark, systems, summary.ROBUST_METRICS)
+    print(describe_comparisons(official + robust))
+    if lacking:
+        print(f"\n{printable(lacking[0])} has no robust scores. Score its attempts again for them.")
     if json_file:
-        tests = [each._asdict() | {"difference": each.difference._asdict()} for each in comparisons]
-        document = {"format": "assemblyworld-comparison", "version": 1, "comparisons": tests}
+        document = {"format": "assemblyworld-comparison", "version": 1}
+        for key, tests in {"comparisons": official, "robust_comparisons": robust}.items():
+            document[key] = [t._asdict() | {"difference": t.difference._asdict()} for t in tests]
         write_json(json_file, document, overwrite)
 
 

@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 from pydantic import model_validator
 
 from assembly_suite.errors import InputError
 from assembly_suite.validation import Description
-from assemblyworld.limits import MAX_JSON_BYTES, MAX_MANUAL_BYTES, MAX_PAGE_BYTES
+from assemblyworld.limits import MAX_ARCHIVE_BYTES, MAX_JSON_BYTES, MAX_MANUAL_BYTES, MAX_PAGE_BYTES
 
 
 class Foreign(Description):
@@ -38,16 +38,23 @@ def about(origin: object) -> Iterator[None]:
         raise InputError(str(error) if named else f"{origin}: {error}") from None
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+@contextmanager
+def opened(path: Path, limit: int) -> Iterator[BinaryIO]:
+    """A plain file of at most `limit` bytes, open for reading."""
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path}: is not a plain file.")
         with path.open("rb") as file:
             if os.fstat(file.fileno()).st_size > limit:
                 raise InputError(f"{path}: is over the limit of {limit:,} bytes.")
-            return file.read()
+            yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    with opened(path, limit) as file:
+        return file.read()
 
 
 def read_images(paths: Iterable[Path]) -> Iterator[bytes]:
@@ -81,13 +88,17 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def require_hash(content: bytes, expected: str, origin: object) -> bytes:
-    if sha256(content) != expected:
+def file_sha256(path: Path) -> str:
+    with opened(path, MAX_ARCHIVE_BYTES) as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+
+
+def require_hash(found: str, expected: str | None, origin: object) -> None:
+    if found != expected:
         raise InputError(
             f"{origin}: does not match its SHA-256 hash, so it was changed or damaged. "
             "Get a fresh copy."
         )
-    return content
 
 
 def require_inside(name: str) -> str:

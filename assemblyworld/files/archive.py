@@ -1,26 +1,40 @@
 """Read the original's episode archives, `*.episode.zip`."""
 
+import hashlib
 import io
+import tempfile
 import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, BinaryIO, Literal
 
 import numpy as np
 from pydantic import AwareDatetime, Field
 
 from assembly_suite.errors import InputError
+from assembly_suite.writing import writing_to
 from assemblyworld.assembly import Faces, Floats
-from assemblyworld.files.access import Foreign, about, parse_json, require_hash, require_inside
+from assemblyworld.files.access import (
+    Foreign,
+    about,
+    opened,
+    parse_json,
+    require_hash,
+    require_inside,
+)
 from assemblyworld.files.compiled import compiled_meshes
 from assemblyworld.files.obj import parse_obj
 from assemblyworld.files.polygons import triangles_of
-from assemblyworld.limits import MAX_ARCHIVE_MEMBERS, MAX_MESH_BYTES, MAX_PARTS
+from assemblyworld.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_MEMBERS, MAX_MESH_BYTES, MAX_PARTS
 from assemblyworld.task import Task, object_id
 
 FORMAT, CONTRACT, ENGINE, STATE_SPEC = "3dwebagent-episode", "3dwebagent-runtime-1", "3.12.0", 16383
+_MANIFEST, _COMPILED = "manifest.json", "world/model.mjb"
+_CHUNK_BYTES = 2**20
 _SAME_AS_TASK = (
     "id",
     "producer",
@@ -60,21 +74,33 @@ class _Call(Foreign):
 
 @dataclass(frozen=True)
 class Archive:
-    """An archive whose members have safe names and match their hashes."""
+    """An archive whose members have safe names. They can be huge, so each is read on demand."""
 
     origin: str
     manifest: dict[str, Any]
-    members: dict[str, bytes]
+    source: Path | bytes
 
     @property
-    def world(self) -> dict[str, bytes]:
-        return {name: data for name, data in self.members.items() if name.startswith("world/")}
+    def world(self) -> dict[str, str]:
+        """The hash of each file that describes the scene."""
+        return {k: v for k, v in self.manifest["hashes"].items() if k.startswith("world/")}
+
+    def member(self, name: str) -> bytes:
+        with about(self.origin), _zip_file(self.source) as packed:
+            return b"".join(self._chunks(packed, name))
+
+    def verify(self) -> None:
+        """Check every member against its hash."""
+        with about(self.origin), _zip_file(self.source) as packed:
+            for name in self.manifest["hashes"]:
+                for _ in self._chunks(packed, name):
+                    pass
 
     def states(self) -> dict[int, Floats]:
         """The poses of each saved state, by ascending index. The last is the one to score."""
         count = len(self.manifest["objects"])
         frames = [_Frame.parse(frame, origin) for origin, frame in self._lines("frames.jsonl")]
-        size, numbers = state_size(count), self._member("frames.bin")
+        size, numbers = state_size(count), self.member("frames.bin")
         if self.manifest["stateSize"] != size or len(numbers) != 8 * size * len(frames):
             raise InputError(
                 f"{self.origin}: frames.bin lacks a row of {size} numbers for each frame."
@@ -97,7 +123,7 @@ class Archive:
         count = len(self.manifest["objects"])
         with about(self.origin):
             if "model" in self.manifest:
-                return compiled_meshes(self._member("world/model.mjb"), count)
+                return self._compiled(count)
             return [self._obj(f"world/meshes/{object_id(k)}.obj") for k in range(count)]
 
     def require_episode_of(self, task: Task) -> None:
@@ -106,7 +132,7 @@ class Archive:
             same = {"id": self.manifest["id"] == task.episode_id}
             same["objects"] = len(self.manifest["objects"]) == len(task.parts)
         else:
-            initial = parse_archive(task.archive, task.name)
+            initial = open_archive(task.archive, str(task.archive))
             same = {
                 key: self.manifest.get(key) == initial.manifest.get(key) for key in _SAME_AS_TASK
             }
@@ -118,57 +144,84 @@ class Archive:
             )
 
     def _obj(self, name: str) -> tuple[Floats, Faces]:
-        content = self._member(name)
+        content = self.member(name)
         with about(name):
             polygons = parse_obj(content)
             return polygons[0], triangles_of(*polygons)
 
-    def _member(self, name: str) -> bytes:
-        if name not in self.members:
-            raise InputError(f"{self.origin}: is damaged: it has no {name}.")
-        return self.members[name]
+    def _compiled(self, count: int) -> list[tuple[Floats, Faces]]:
+        """Through a temporary file. Given the bytes, MuJoCo would hold the model three times."""
+        with writing_to(Path(tempfile.gettempdir())), tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.mjb")
+            with _zip_file(self.source) as packed, writing_to(path), path.open("wb") as file:
+                file.writelines(self._chunks(packed, _COMPILED))
+            return compiled_meshes(path, count)
+
+    def _chunks(self, packed: zipfile.ZipFile, name: str) -> Iterator[bytes]:
+        """A member in pieces, and then an error if they do not match its hash."""
+        if name not in self.manifest["hashes"]:
+            raise InputError(f"is damaged: it has no {name}.")
+        digest = hashlib.sha256()
+        with packed.open(name) as member:
+            while chunk := member.read(_CHUNK_BYTES):
+                digest.update(chunk)
+                yield chunk
+        require_hash(digest.hexdigest(), self.manifest["hashes"][name], name)
 
     def _lines(self, name: str) -> Iterator[tuple[str, Any]]:
-        for number, line in enumerate(io.BytesIO(self._member(name)), start=1):
+        for number, line in enumerate(io.BytesIO(self.member(name)), start=1):
             if line.strip():
                 origin = f"{self.origin}: {name}, line {number}"
                 yield origin, parse_json(line, origin)
 
 
-def parse_archive(content: bytes, origin: str) -> Archive:
-    """Nothing is unpacked to disk."""
-    with about(origin):
-        members = _unzip(content)
-        if "manifest.json" not in members:
-            raise InputError("is not an episode archive: it has no manifest.json.")
-        manifest = parse_json(members.pop("manifest.json"), "manifest.json")
-        hashes = Manifest.parse(manifest, "manifest.json").hashes
-        for name in sorted(members.keys() ^ hashes.keys()):
-            fault = "is not listed in its manifest" if name in members else "is missing"
+def parse_archive(source: Path | bytes, origin: str) -> Archive:
+    """An archive whose members all match their hashes."""
+    archive = open_archive(source, origin)
+    archive.verify()
+    return archive
+
+
+def open_archive(source: Path | bytes, origin: str) -> Archive:
+    """An archive of which only the list of members and the manifest have been read."""
+    with about(origin), _zip_file(source) as packed:
+        _check_entries(packed.infolist())
+        names = set(packed.namelist())
+        if _MANIFEST not in names:
+            raise InputError(f"is not an episode archive: it has no {_MANIFEST}.")
+        with packed.open(_MANIFEST) as member:
+            manifest = parse_json(member.read(packed.getinfo(_MANIFEST).file_size + 1), _MANIFEST)
+        listed = Manifest.parse(manifest, _MANIFEST).hashes
+        for name in sorted((names - {_MANIFEST}) ^ listed.keys()):
+            fault = "is not listed in its manifest" if name in names else "is missing"
             raise InputError(f"the member {name[:200]!r} {fault}. Get a fresh copy.")
-        for name, data in members.items():
-            require_hash(data, hashes[name], name)
-    return Archive(origin, manifest, members)
+    return Archive(origin, manifest, source)
 
 
-def _unzip(content: bytes) -> dict[str, bytes]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            entries = archive.infolist()
-            _check_entries(entries)
-            # Reading stops at the declared size, so the check holds for what is unpacked.
-            return {e.filename: archive.open(e).read(e.file_size + 1) for e in entries}
-    except InputError:
-        raise
-    except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError):
-        raise InputError("is damaged or cut short: it cannot be read as a ZIP file.") from None
+@contextmanager
+def _zip_file(source: Path | bytes) -> Iterator[zipfile.ZipFile]:
+    with _file(source) as file:
+        try:
+            with zipfile.ZipFile(file) as packed:
+                yield packed
+        except InputError:
+            raise
+        except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError):
+            raise InputError("is damaged or cut short: it cannot be read as a ZIP file.") from None
+
+
+def _file(source: Path | bytes) -> AbstractContextManager[BinaryIO]:
+    return io.BytesIO(source) if isinstance(source, bytes) else opened(source, MAX_ARCHIVE_BYTES)
 
 
 def _check_entries(entries: list[zipfile.ZipInfo]) -> None:
-    if len(entries) > MAX_ARCHIVE_MEMBERS or sum(e.file_size for e in entries) > MAX_MESH_BYTES:
+    """Reading stops at a member's declared size, so these limits hold for what is unpacked."""
+    if len(entries) > MAX_ARCHIVE_MEMBERS or sum(e.file_size for e in entries) > MAX_ARCHIVE_BYTES:
         raise InputError(
-            f"is over the limit of {MAX_ARCHIVE_MEMBERS:,} members or {MAX_MESH_BYTES:,} bytes."
+            f"is over the limit of {MAX_ARCHIVE_MEMBERS:,} members or {MAX_ARCHIVE_BYTES:,} bytes."
         )
+    if any(e.file_size > MAX_MESH_BYTES and e.filename != _COMPILED for e in entries):
+        raise InputError(f"has a member over the limit of {MAX_MESH_BYTES:,} bytes.")
     if any(e.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for e in entries):
         raise InputError("is packed by an unusual method. Pack it with Deflate.")
     for name, count in Counter(require_inside(entry.orig_filename) for entry in entries).items():

@@ -1,9 +1,8 @@
 """Read attempts at tasks: recordings, episode archives, pose files, and folders of them."""
 
-import hashlib
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,53 +12,56 @@ from assembly_suite.errors import InputError
 from assembly_suite.recording import Header, is_recording, read_recording, replay
 from assembly_suite.recording.ledger import run_of
 from assemblyworld.env import WorldEnv
-from assemblyworld.files.access import about, read_bytes
+from assemblyworld.files.access import about, file_sha256
 from assemblyworld.files.archive import Archive, parse_archive
 from assemblyworld.files.catalogue import Attempt, Catalogue
 from assemblyworld.files.export import world_of
 from assemblyworld.files.package import is_initial_archive, slug
 from assemblyworld.files.poses import read_pose_file
-from assemblyworld.limits import MAX_MESH_BYTES
+from assemblyworld.files.runs import FINAL_ARCHIVE, RESULT, Execution, is_final_archive, is_in_run
 from assemblyworld.references import USUAL_MODE
 from assemblyworld.scoring.failures import moved_parts
 from assemblyworld.scoring.inputs import check_poses
 from assemblyworld.scoring.summary import Block
 from assemblyworld.task import Task
 
-FINAL_ARCHIVE = "final.episode.zip"
 _SUFFIXES = (".episode.zip", ".poses.json", ".poses.yaml", ".poses.yml", ".poses.npy")
 
 
-def find_attempts(paths: Iterable[Path]) -> Iterator[Path]:
+def find_attempts(paths: Sequence[Path]) -> list[Path]:
     """The files named, and the attempts in the folders named, in that order."""
-    for path in paths:
-        if not path.is_dir():
-            yield path
-            continue
-        files = [file for file in path.rglob("*") if not _is_hidden(file.relative_to(path))]
-        found = set(filter(_is_attempt, files))
-        # The original writes result.json even for an attempt that left no archive.
-        results = (file for file in files if file.name == "result.json" and _is_in_run(file))
-        found |= {file.with_name(FINAL_ARCHIVE) for file in results}
-        if not found:
-            raise InputError(
-                f"{path}: holds no recordings, and no files that end in {', '.join(_SUFFIXES)}."
-            )
-        yield from sorted(found)
+    files = (file for path in paths for file in (_attempts_in(path) if path.is_dir() else [path]))
+    started = [f for f in files if not is_final_archive(f) or Execution.beside(f).is_started]
+    if not started:
+        raise InputError(f"{paths[0]}: has nothing to score, since every task is still pending.")
+    return started
+
+
+def _attempts_in(folder: Path) -> list[Path]:
+    files = [file for file in folder.rglob("*") if not _is_hidden(file.relative_to(folder))]
+    found = set(filter(_is_attempt, files))
+    # The original writes a result even for an attempt that left no archive.
+    found |= {f.with_name(FINAL_ARCHIVE) for f in files if f.name == RESULT and is_in_run(f)}
+    if not found:
+        raise InputError(
+            f"{folder}: holds no recordings, and no files that end in {', '.join(_SUFFIXES)}."
+        )
+    return sorted(found)
 
 
 def read_attempt(path: Path, catalogue: Catalogue, seconds: float = math.inf) -> Attempt:
     """The state reached within `seconds`. The kind of file is told by its suffix."""
     with about(path):
-        return replace(_read(path, catalogue, seconds), sha256=_digest(path))
+        attempt = _read(path, catalogue, seconds)
+        return replace(attempt, sha256=file_sha256(path) if path.is_file() else None)
 
 
 def _read(path: Path, catalogue: Catalogue, seconds: float) -> Attempt:
-    if path.name == FINAL_ARCHIVE and _is_in_run(path):
+    if is_final_archive(path):
         return _from_run(path, catalogue, seconds)
     if path.suffix.lower() == ".zip":
-        archive = _read_archive(path)
-        return _from_archive(catalogue.choose(path, catalogue.names_of(archive)), archive, seconds)
+        archive = parse_archive(path, str(path))
+        return _from_archive(catalogue.attempt_in(path, archive), archive, seconds)
     if path.suffix.lower() == ".jsonl" or is_recording(path):
         return _from_recording(path, catalogue, seconds)
     if seconds < math.inf:
@@ -67,21 +69,8 @@ def _read(path: Path, catalogue: Catalogue, seconds: float) -> Attempt:
     return _from_pose_file(path, catalogue)
 
 
-def _digest(path: Path) -> str | None:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:  # a run's archive may be lost
-        return None
-
-
-def _is_in_run(file: Path) -> bool:
-    """Whether it lies as the original's runs have it: blocks/<block>/samples/<slug>/."""
-    return file.absolute().parts[-5:-2:2] == ("blocks", "samples")
-
-
 def _is_attempt(file: Path) -> bool:
-    if _is_in_run(file) and file.suffix == ".zip":
+    if is_in_run(file) and file.suffix == ".zip":
         return file.name == FINAL_ARCHIVE
     if file.name.lower().endswith(_SUFFIXES):
         return not is_initial_archive(file)
@@ -93,10 +82,6 @@ def _is_hidden(path: Path) -> bool:
     return any(name.startswith(".") for name in path.parts)
 
 
-def _read_archive(path: Path) -> Archive:
-    return parse_archive(read_bytes(path, MAX_MESH_BYTES), str(path))
-
-
 def _from_run(path: Path, catalogue: Catalogue, seconds: float) -> Attempt:
     """Its folders name the task, so an archive that cannot be scored still counts, as zero."""
     block, _, folder = path.absolute().parts[-4:-1]
@@ -105,9 +90,11 @@ def _from_run(path: Path, catalogue: Catalogue, seconds: float) -> Attempt:
         for name, (b, sample) in catalogue.places.items()
         if (b, slug(sample)) == (block, folder)
     ]
-    attempt = catalogue.choose(path, names)
+    attempt, execution = catalogue.choose(path, names), Execution.beside(path)
+    attempt = replace(attempt, started=execution.started_at, finished=execution.is_finished)
     try:
-        return _from_archive(attempt, _read_archive(path), seconds)
+        execution.require_archive(path)
+        return _from_archive(attempt, parse_archive(path, str(path)), seconds)
     except InputError as error:
         return replace(attempt, error=str(error))
 
@@ -134,6 +121,11 @@ def _from_pose_file(path: Path, catalogue: Catalogue) -> Attempt:
             "or give its object as --task."
         )
     attempt = catalogue.attempt(path, names[0] if file.task is None else file.task)
+    if file.task_id not in (None, attempt.task.episode_id):
+        raise InputError(
+            f"its task_id is not that of {attempt.task.name!r}. "
+            "Give the object or package that it was made for."
+        )
     return replace(attempt, poses=file.poses_for(attempt.task))
 
 
@@ -151,7 +143,8 @@ def _from_recording(path: Path, catalogue: Catalogue, seconds: float) -> Attempt
     benchmark = tuple(replace(each, name=each.name + suffix) for each in benchmark)
     scene = env.episode.scene
     state = scene.poses, scene.moved, scene.index
-    return Attempt(path, benchmark, block + suffix, sample, scene.task, *state, run=run_of(path))
+    place = benchmark, block + suffix, sample
+    return Attempt(path, *place, scene.task, *state, run=run_of(path), varied=bool(suffix))
 
 
 def _standing(
@@ -163,7 +156,7 @@ def _standing(
         pool = f"{header.keywords.get('split', 'train')}-{header.keywords.get('pool_seed', 0)}"
         return (), header.env_id, f"{pool}-{instance}"
     own = catalogue if source == catalogue.source else Catalogue(source)
-    return own.blocks, *own.places[name or list(own.tasks)[instance or 0]]
+    return own.place_of(name or list(own.tasks)[instance or 0])
 
 
 def _conditions(header: Header, task: Task) -> str:

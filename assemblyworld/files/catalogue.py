@@ -2,14 +2,15 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 from assembly_suite.errors import InputError, require_choice
 from assemblyworld.assembly import Floats
 from assemblyworld.files.archive import Archive
 from assemblyworld.files.package import Package
-from assemblyworld.files.sources import open_tasks
+from assemblyworld.files.sources import open_renamed, open_tasks
 from assemblyworld.objects.built_in import Benchmark, benchmark
 from assemblyworld.scoring.summary import Block
 from assemblyworld.task import Task
@@ -30,6 +31,17 @@ class Attempt:
     error: str | None = None
     run: str | None = None  # of a recording. Archives and pose files make up one run
     sha256: str | None = None  # of the file
+    varied: bool = False  # played under other conditions than the benchmark's own
+    started: datetime | None = None  # as a run of the original states it
+    finished: bool = True
+
+    def without_meshes(self) -> "Attempt":
+        """What is worth keeping once it is scored: one scan takes over 100 MB."""
+        parts = tuple(
+            replace(part, vertices=part.vertices[:0].copy(), faces=part.faces[:0].copy())
+            for part in self.task.parts
+        )
+        return replace(self, task=replace(self.task, parts=parts, pages=()))
 
 
 class Catalogue:
@@ -37,6 +49,7 @@ class Catalogue:
 
     def __init__(self, source: str | None, block: str | None = None) -> None:
         self.source, self._block = source, block
+        self._renamed: dict[str, Task] = {}  # a lone object, under the name that it had
 
     @functools.cached_property
     def tasks(self) -> Mapping[str, Task]:
@@ -54,9 +67,31 @@ class Catalogue:
         pairs = ((block.name, sample) for block in self.blocks for sample in block.samples)
         return {s if s in self.tasks else f"{b}/{s}": (b, s) for b, s in pairs}
 
+    def place_of(self, name: str) -> tuple[tuple[Block, ...], str, str]:
+        """The benchmark, block and sample of a task. A task of no benchmark has an empty one."""
+        if name in self.places:
+            return self.blocks, *self.places[name]
+        block, _, sample = name.partition("/")
+        return (), block, sample
+
     def attempt(self, path: Path, name: str) -> Attempt:
+        if name not in self.places and (task := self._under_name(name)):
+            return Attempt(path, (Block(_OWN_BLOCK, _OWN_BLOCK, (name,)),), _OWN_BLOCK, name, task)
         name = require_choice("task", name, self.places)
-        return Attempt(path, self.blocks, *self.places[name], self.tasks[name])
+        return Attempt(path, *self.place_of(name), self.tasks[name])
+
+    def attempt_in(self, path: Path, archive: Archive) -> Attempt:
+        """The task that an archive is an episode of, found without reading all of them."""
+        episode_id, sample = archive.manifest["id"], archive.manifest["name"].partition(" / ")[2]
+        if isinstance(self.tasks, Package):
+            listed = ((b.name, *each) for b in self.tasks.blocks for each in b.samples.items())
+            names = [f"{b}/{s}" for b, s, entry in listed if entry.episode_id == episode_id]
+        elif isinstance(self.tasks, Benchmark):
+            alike = (name for name, place in self.places.items() if place[1] == sample)
+            names = [name for name in alike if self.tasks[name].episode_id == episode_id]
+        else:
+            names = list(self.tasks)
+        return self.choose(path, names)
 
     def choose(self, path: Path, names: list[str]) -> Attempt:
         """Blocks share objects. The block is then the one given, or a folder's name."""
@@ -74,14 +109,8 @@ class Catalogue:
             raise InputError(f"is not an attempt at a task of {where}. Give its source as --task.")
         return self.attempt(path, names[0])
 
-    def names_of(self, archive: Archive) -> list[str]:
-        """The tasks that an archive may be an episode of, found without reading all of them."""
-        episode_id = archive.manifest["id"]
-        if isinstance(self.tasks, Package):
-            listed = ((b.name, *sample) for b in self.tasks.blocks for sample in b.samples.items())
-            return [f"{b}/{s}" for b, s, entry in listed if entry.episode_id == episode_id]
-        if isinstance(self.tasks, Benchmark):
-            sample = archive.manifest["name"].partition(" / ")[2]
-            alike = (name for name, place in self.places.items() if place[1] == sample)
-            return [name for name in alike if self.tasks[name].episode_id == episode_id]
-        return list(self.tasks)
+    def _under_name(self, name: str) -> Task | None:
+        """A lone object's name seeds its scatter, so a pose file's name for it outlasts a renaming."""
+        if self.source and not self._renamed and not isinstance(self.tasks, Package):
+            self._renamed = open_renamed(self.source, name)
+        return self._renamed.get(name)

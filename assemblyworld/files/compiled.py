@@ -1,5 +1,7 @@
 """Read the meshes of a task that is stored as a compiled MuJoCo model."""
 
+from pathlib import Path
+
 import numpy as np
 
 from assembly_suite.errors import InputError
@@ -9,14 +11,14 @@ from assemblyworld.files.polygons import triangles_of
 from assemblyworld.geometry import transform
 
 
-def compiled_meshes(content: bytes, count: int) -> list[tuple[Floats, Faces]]:
+def compiled_meshes(path: Path, count: int) -> list[tuple[Floats, Faces]]:
     require_extra("official", "mujoco")
     import mujoco
 
     handler = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda _: None)  # or it leaves a log in the working folder
     try:
-        model = mujoco.MjModel.from_binary_path("model.mjb", {"model.mjb": content})
+        model = mujoco.MjModel.from_binary_path(str(path))
     except (ValueError, mujoco.FatalError):
         raise InputError(
             f"world/model.mjb is damaged, or needs another MuJoCo than {mujoco.__version__}."

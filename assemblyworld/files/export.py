@@ -13,7 +13,7 @@ from assemblyworld.files.archive import (
     ENGINE,
     FORMAT,
     STATE_SPEC,
-    parse_archive,
+    open_archive,
     state_size,
 )
 from assemblyworld.files.history import PRODUCER, History
@@ -93,8 +93,8 @@ def _setting(scene: Scene) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The manifest and the world files. The original's scorer wants a package's own back."""
     task = scene.task
     if task.archive is not None:
-        initial = parse_archive(task.archive, task.name)
-        return initial.manifest, initial.world
+        initial = open_archive(task.archive, str(task.archive))
+        return initial.manifest, {name: initial.member(name) for name in initial.world}
     ids = [object_id(index) for index in range(len(task.parts))]
     model = _MODEL.format(
         meshes="".join(map(_MESH.format, ids)), bodies="".join(map(_BODY.format, ids))

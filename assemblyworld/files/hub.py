@@ -1,17 +1,24 @@
-"""The published benchmark, from the Hugging Face Hub."""
+"""The published benchmark: where it lies on the Hugging Face Hub, and the hashes of its files."""
 
+import functools
+from collections.abc import Mapping
 from pathlib import Path
 
 from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
-from assemblyworld.files.access import read_bytes, require_hash
-from assemblyworld.files.package import INDEX
-from assemblyworld.limits import MAX_JSON_BYTES
+from assemblyworld.files.access import file_sha256, require_hash
 
+INDEX = "benchmark.json"
 OFFICIAL = "hub:official"  # what stands for it in place of a path
 REPOSITORY = "AssemblyWorld/AssemblyWorldBench"
 COMMIT = "f351f0f6e9f8a314ec7593e847d07a45b776481e"
-INDEX_SHA256 = "2e45070ffa1d3eafe4f1a127d0df96feda0244c00ea77e2e260b249b551b06c3"
+_HASHES = Path(__file__).parents[1] / "data" / "official.sha256"
+
+
+@functools.cache
+def official_hashes() -> Mapping[str, str]:
+    """The authors' SHA-256 of each JSON file, by its path. Those files hold the other hashes."""
+    return {name: digest for digest, name in map(str.split, _HASHES.read_text().splitlines())}
 
 
 def fetch_official() -> Path:
@@ -28,5 +35,5 @@ def fetch_official() -> Path:
             "Check the network and your access to it, or give the folder of a copy."
         ) from None
     index = Path(found) / INDEX
-    require_hash(read_bytes(index, MAX_JSON_BYTES), INDEX_SHA256, index)
+    require_hash(file_sha256(index), official_hashes()[INDEX], index)
     return index.parent

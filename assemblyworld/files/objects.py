@@ -35,6 +35,7 @@ TO_Z_UP = {
 class UserObject:
     path: Path
     assembly: Assembly
+    namesake: Path | None  # the file or folder that it is named after, unless it states a name
     instruction: str | None = None
     pages: tuple[Page, ...] = ()
 
@@ -71,7 +72,7 @@ def _read(path: Path, up: str | None) -> UserObject:
         return _read_folder(path, up)
     if path.suffix.lower() == ".glb":
         placed = ((name, node.mesh, node.placement) for name, node in read_scene(path).items())
-        return UserObject(path, Assembly(DATASET, path.stem, _assemble(placed, up or "Y")))
+        return UserObject(path, Assembly(DATASET, path.stem, _assemble(placed, up or "Y")), path)
     if path.suffix.lower() in _DOCUMENTS:
         return _read_manifest(path, up)
     raise InputError(
@@ -103,7 +104,9 @@ def _read_folder(folder: Path, up: str | None) -> UserObject:
     _refuse_unread(files, {file.stem for file in meshes})
     placed = ((file.stem, read_mesh(file), np.eye(4)) for file in meshes)
     return UserObject(
-        folder, Assembly(DATASET, folder.resolve().name, _assemble(placed, up or "Z"))
+        folder,
+        Assembly(DATASET, folder.resolve().name, _assemble(placed, up or "Z")),
+        folder.resolve(),
     )
 
 
@@ -130,7 +133,13 @@ def _read_manifest(path: Path, up: str | None) -> UserObject:
     files = [folder / page for page in described.pages]
     pages = tuple(map(read_page, read_images(files), files))
     assembly = Assembly(DATASET, name, parts, described.steps)
-    return UserObject(path, assembly, described.instruction, pages)
+    return UserObject(
+        path,
+        assembly,
+        None if described.name else folder.resolve() if _is_manifest(path) else path,
+        described.instruction,
+        pages,
+    )
 
 
 def _place(

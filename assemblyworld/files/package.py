@@ -1,34 +1,41 @@
 """Read a benchmark package: the official one, or one that `assembly world import` wrote."""
 
+import math
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
+import numpy as np
 from pydantic import AfterValidator, Field
 
 from assembly_suite.errors import InputError, require_choice, suggest
-from assemblyworld.assembly import Part
+from assemblyworld.assembly import Faces, Floats, Part
 from assemblyworld.blocks import TasksByBlock
 from assemblyworld.files.access import (
     Foreign,
     about,
     compact_json,
+    file_sha256,
+    parse_json,
     read_bytes,
     read_images,
     require_hash,
     require_inside,
     sha256,
 )
-from assemblyworld.files.archive import Archive, parse_archive
-from assemblyworld.limits import MAX_JSON_BYTES, MAX_MESH_BYTES, MAX_PAGES, MAX_PARTS
+from assemblyworld.files.archive import Archive, open_archive
+from assemblyworld.files.hub import INDEX, official_hashes
+from assemblyworld.geometry import pca_frame
+from assemblyworld.limits import MAX_JSON_BYTES, MAX_PAGES, MAX_PARTS
 from assemblyworld.pages import read_page
 from assemblyworld.scoring.inputs import check_divisor, check_groups, check_points, check_poses
 from assemblyworld.task import Page, Task
 
-INDEX = "benchmark.json"
 OWN_FORMAT = "assemblyworld-package"
+KEPT_BYTES = 250_000_000  # of the tasks that a package keeps in memory
 
 Inside = Annotated[str, AfterValidator(require_inside)]
+Document = TypeVar("Document", bound=Foreign)
 
 
 class _Sample(Foreign):
@@ -48,6 +55,11 @@ class Block(Foreign):
     prompt_sha256: str
     samples: dict[Inside, _Sample]
 
+    @property
+    def folder(self) -> str:
+        """Where its tasks lie in the package."""
+        return Path(self.data, self.repo_id.rpartition("/")[2], self.config_id).as_posix()
+
 
 class _Protocol(Foreign):
     protocol: Literal["assembly-evaluation-v1"]
@@ -57,7 +69,8 @@ class _Protocol(Foreign):
 
 class _Index(Foreign):
     format: str | None = None
-    version: Literal[1]
+    version: Literal[1, 2]
+    hashes: dict[str, str] = Field(default_factory=dict)  # of the JSON files, from version 2
     evaluation: _Protocol
     blocks: Annotated[tuple[Block, ...], Field(min_length=1)]
 
@@ -98,7 +111,8 @@ class _Evaluation(Foreign):
 class _PageEntry(Foreign):
     page: int
     file: Inside
-    image_sha256: str | None = None
+    source_sha256: str | None = None
+    image_sha256: str | None = None  # differs if the page is a smaller copy of its source
 
 
 class _Pages(Foreign):
@@ -120,46 +134,89 @@ def config_digest(identity: Mapping[str, Any]) -> str:
 
 
 class Package(TasksByBlock[Block]):
-    """Tasks by "block/sample". Each is read and verified when it is first asked for."""
+    """Tasks by "block/sample". Each is read and verified when asked for, and the latest kept."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
         index = _Index.read(folder / INDEX)
         self.blocks, self._is_ours = index.blocks, index.format == OWN_FORMAT
+        self._hashes = _hashes_for(index, folder / INDEX)
         self._places = {
             f"{b.name}/{sample}": (b, sample) for b in self.blocks for sample in b.samples
         }
         self.most_parts = max((s.parts for b in self.blocks for s in b.samples.values()), default=0)
-        self._tasks: dict[str, Task] = {}
+        self._tasks: dict[str, Task] = {}  # from the least recently used
         if not self._places or len(self._places) != sum(len(b.samples) for b in self.blocks):
             raise InputError(f"{folder / INDEX}: must list at least one task, and each only once.")
 
     def __getitem__(self, name: str) -> Task:
         if name not in self._places:
             raise UnknownTask(f"Unknown task {name!r}. {suggest(name, self._places)}")
-        if name not in self._tasks:
-            self._tasks[name] = self._read(*self._places[name])
-        return self._tasks[name]
+        task = self._tasks.pop(name, None)
+        if task is None:
+            task = self._read(*self._places[name])
+            excess = sum(map(size_of, [task, *self._tasks.values()])) - KEPT_BYTES
+            while excess > 0 and self._tasks:
+                excess -= size_of(self._tasks.pop(next(iter(self._tasks))))
+        self._tasks[name] = task
+        return task
 
     def _read(self, block: Block, sample: str) -> Task:
-        folder = self.folder / block.data / block.repo_id.rpartition("/")[2] / block.config_id
-        path, listed = folder / _episode_name(folder, block, sample), block.samples[sample]
-        content = require_hash(read_bytes(path, MAX_MESH_BYTES), listed.sha256, path)
-        archive = parse_archive(content, str(path))
+        listed, cache = block.samples[sample], f"{block.folder}/cache/{slug(sample)}"
+        path = self.folder / block.folder / self._episode_name(block, sample)
+        require_hash(file_sha256(path), listed.sha256, path)
+        archive = open_archive(path, str(path))
         if archive.manifest["id"] != listed.episode_id:
             raise InputError(f"{path}: has another episode id than {INDEX} gives it.")
-        cache, prompt = folder / "cache" / slug(sample), self.folder / block.prompt_file
-        text = require_hash(read_bytes(prompt, MAX_JSON_BYTES), block.prompt_sha256, prompt)
-        mode = block.reference_mode
+        prompt, mode = self.folder / block.prompt_file, block.reference_mode
+        text = read_bytes(prompt, MAX_JSON_BYTES)
+        require_hash(sha256(text), block.prompt_sha256, prompt)
         return Task(
             name=archive.manifest["name"],
             episode_id=listed.episode_id,
             instruction=text.decode(errors="replace") or None,
             reference_mode=None if self._is_ours and mode == "none" else mode,
-            pages=() if mode == "none" else _read_pages(cache / "reference" / mode),
-            archive=content,
-            **_read_answer(cache / "evaluation.json", sample, listed.sha256, archive),
+            pages=() if mode == "none" else self._pages(f"{cache}/reference/{mode}"),
+            archive=path,
+            **self._answer(f"{cache}/evaluation.json", sample, listed.sha256, archive),
         )
+
+    def _document(self, kind: type[Document], name: str) -> Document:
+        path = self.folder / name
+        content = read_bytes(path, MAX_JSON_BYTES)
+        if self._hashes is not None:
+            require_hash(sha256(content), self._hashes.get(name), path)
+        return kind.parse(parse_json(content, path), str(path))
+
+    def _episode_name(self, block: Block, sample: str) -> str:
+        name = f"{block.folder}/config.json"
+        config = self._document(_Config, name)
+        with about(self.folder / name):
+            if not block.config_id.endswith(config_digest(config.identity)):
+                raise InputError(
+                    "its identity does not match the hash in its id. Get a fresh copy."
+                )
+            return config.samples[require_choice("sample", sample, config.samples)].episode
+
+    def _answer(self, name: str, sample: str, digest: str, archive: Archive) -> dict[str, Any]:
+        answer, meshes = self._document(_Evaluation, name), archive.meshes()
+        with about(self.folder / name):
+            if (answer.key.sample_id, answer.key.initial_sha256) != (sample, digest):
+                raise InputError("belongs to another episode: its hash or sample differs.")
+            fields = _ground_truth(answer, meshes)
+            if self._hashes is None:
+                _require_fit(fields, is_compiled="model" in archive.manifest)
+        return fields
+
+    def _pages(self, place: str) -> tuple[Page, ...]:
+        entries = sorted(self._document(_Pages, f"{place}/pages.json").pages, key=lambda e: e.page)
+        paths = [self.folder / place / entry.file for entry in entries]
+        pages = []
+        for entry, path, content in zip(entries, paths, read_images(paths), strict=True):
+            if (digest := sha256(content)) != entry.source_sha256:
+                require_hash(digest, entry.image_sha256, path)
+            pages.append(read_page(content, path))
+        return tuple(pages)
 
 
 class UnknownTask(InputError, KeyError):
@@ -168,50 +225,56 @@ class UnknownTask(InputError, KeyError):
     __str__ = InputError.__str__
 
 
-def _episode_name(folder: Path, block: Block, sample: str) -> str:
-    path = folder / "config.json"
-    config = _Config.read(path)
-    with about(path):
-        if not block.config_id.endswith(config_digest(config.identity)):
-            raise InputError("its identity does not match the hash in its id. Get a fresh copy.")
-        return config.samples[require_choice("sample", sample, config.samples)].episode
+def size_of(task: Task) -> int:
+    """The bytes that a task takes in memory."""
+    meshes = sum(part.vertices.nbytes + part.faces.nbytes for part in task.parts)
+    return meshes + task.points.nbytes + sum(len(page.data) for page in task.pages)
 
 
-def _read_answer(path: Path, sample: str, initial_hash: str, archive: Archive) -> dict[str, Any]:
-    """The fields of a task that its ground truth fills."""
-    answer, meshes = _Evaluation.read(path), archive.meshes()
+def _hashes_for(index: _Index, path: Path) -> Mapping[str, str] | None:
+    """What a package's JSON files must match. An official block binds it to the authors' list."""
+    official = official_hashes()
+    if any(f"{block.folder}/config.json" in official for block in index.blocks):
+        require_hash(file_sha256(path), official[INDEX], path)
+        return official
+    return index.hashes if index.version > 1 else None
+
+
+def _ground_truth(answer: _Evaluation, meshes: list[tuple[Floats, Faces]]) -> dict[str, Any]:
+    """The fields of a task that its answer fills."""
     ids = answer.part_ids
-    with about(path):
-        if (answer.key.sample_id, answer.key.initial_sha256) != (sample, initial_hash):
-            raise InputError("belongs to another episode: its hash or sample differs.")
-        if not (
-            ids == sorted(answer.points) == sorted(answer.gt_poses) and len(ids) == len(meshes)
-        ):
-            raise InputError(
-                f"needs a sorted id, points and a pose for each of {len(meshes)} parts."
-            )
+    if not (ids == sorted(answer.points) == sorted(answer.gt_poses) and len(ids) == len(meshes)):
+        raise InputError(f"needs a sorted id, points and a pose for each of {len(meshes)} parts.")
 
-        def indices(lists: list[list[str]]) -> tuple[tuple[int, ...], ...]:
-            return tuple(tuple(ids.index(require_choice("part", i, ids)) for i in g) for g in lists)
+    def indices(lists: list[list[str]]) -> tuple[tuple[int, ...], ...]:
+        return tuple(tuple(ids.index(require_choice("part", i, ids)) for i in g) for g in lists)
 
-        groups = indices(answer.equivalence.groups)
-        check_groups(groups, len(ids))
-        return {
-            "parts": tuple(Part(name, *mesh) for name, mesh in zip(ids, meshes, strict=True)),
-            "points": check_points([answer.points[name] for name in ids]),
-            "gt_poses": check_poses("gt_poses", [answer.gt_poses[name] for name in ids], len(ids)),
-            "scale_divisor": check_divisor(answer.scale_divisor),
-            "known_groups": groups,
-            "steps": indices(answer.manual_steps),
-            "source_scale": answer.source_units,
-        }
+    groups = indices(answer.equivalence.groups)
+    check_groups(groups, len(ids))
+    return {
+        "parts": tuple(Part(name, *mesh) for name, mesh in zip(ids, meshes, strict=True)),
+        "points": check_points([answer.points[name] for name in ids]),
+        "gt_poses": check_poses("gt_poses", [answer.gt_poses[name] for name in ids], len(ids)),
+        "scale_divisor": check_divisor(answer.scale_divisor),
+        "known_groups": groups,
+        "steps": indices(answer.manual_steps),
+        "source_scale": answer.source_units,
+    }
 
 
-def _read_pages(folder: Path) -> tuple[Page, ...]:
-    entries = sorted(_Pages.read(folder / "pages.json").pages, key=lambda entry: entry.page)
-    pages = []
-    for entry, content in zip(entries, read_images(folder / e.file for e in entries), strict=True):
-        if entry.image_sha256 is not None:  # `source_sha256` may be that of a larger original
-            require_hash(content, entry.image_sha256, folder / entry.file)
-        pages.append(read_page(content, folder / entry.file))
-    return tuple(pages)
+def _require_fit(fields: dict[str, Any], is_compiled: bool) -> None:
+    """Hold an answer that has no hash against the meshes, which have one."""
+    parts, divisor = fields["parts"], fields["scale_divisor"]
+    boxes = (np.ptp(part.vertices @ pca_frame(part.vertices)[1], axis=0) for part in parts)
+    ratio = divisor / max(map(np.linalg.norm, boxes))
+    # Compiling rounds the vertices, which may turn the box of a part with equal spreads.
+    slack = math.sqrt(3) if is_compiled else 1.001
+    if not 1 / slack <= ratio <= slack:
+        raise InputError("its scale_divisor does not fit the meshes. Get a fresh copy.")
+    for part, points in zip(parts, fields["points"], strict=True):
+        outside = np.maximum(part.vertices.min(axis=0) - points, points - part.vertices.max(axis=0))
+        if outside.max() > 1e-4 * divisor:
+            raise InputError(f"its points of {part.id!r} do not fit the mesh. Get a fresh copy.")
+    poses = fields["gt_poses"]
+    if len(poses) > 1 and np.allclose(poses, poses[0]):
+        raise InputError("its gt_poses leave the parts scattered. Get a fresh copy.")

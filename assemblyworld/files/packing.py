@@ -15,8 +15,9 @@ from assemblyworld.files.access import compact_json, require_inside, sha256
 from assemblyworld.files.archive import CONTRACT, ENGINE
 from assemblyworld.files.export import initial_archive
 from assemblyworld.files.history import PRODUCER
+from assemblyworld.files.hub import INDEX
 from assemblyworld.files.objects import DATASET
-from assemblyworld.files.package import INDEX, OWN_FORMAT, config_digest, slug
+from assemblyworld.files.package import OWN_FORMAT, config_digest, slug
 from assemblyworld.scatter import MIN_GAP
 from assemblyworld.scoring import official
 from assemblyworld.task import Task
@@ -35,13 +36,19 @@ def write_package(
     identity = _identity(sampling_seed, initialization_seed)
     config_id = f"prep-v1-s{sampling_seed}-i{initialization_seed}-{config_digest(identity)}"
     samples: dict[str, dict[str, Any]] = {}
+    hashes: dict[str, str] = {}
     settings = set()
     with _atomic_folder(folder) as draft:
-        data = draft / BLOCK / DATASET / config_id
+
+        def write(files: Files) -> None:
+            placed = {f"{BLOCK}/{DATASET}/{config_id}/{name}": data for name, data in files.items()}
+            _write(draft, placed)
+            hashes.update({k: sha256(data) for k, data in placed.items() if k.endswith(".json")})
+
         for sample, task in tasks:
             _require_new_name(sample, list(samples))
             samples[sample], files = _sample_files(sample, task, identity)
-            _write(data, files)
+            write(files)
             settings.add((task.instruction or "", task.reference_mode or "none"))
             if len(settings) > 1:
                 raise InputError(
@@ -50,8 +57,9 @@ def write_package(
                 )
         ((instruction, mode),) = settings
         config = {"version": 1, "config_id": config_id, "identity": identity, "samples": samples}
-        _write(data, {"config.json": compact_json(config)})
-        index, prompt = _index(config_id, mode, instruction.encode(), samples), instruction.encode()
+        write({"config.json": compact_json(config)})
+        prompt = instruction.encode()
+        index = _index(config_id, mode, prompt, samples) | {"hashes": hashes}
         _write(draft, {INDEX: compact_json(index), f"{BLOCK}/task.txt": prompt})
 
 
@@ -87,7 +95,7 @@ def _index(config_id: str, mode: str, prompt: bytes, samples: dict[str, Any]) ->
     evaluation = {f"similarity_{key}": value for key, value in _SIMILARITY.items()}
     return {
         "format": OWN_FORMAT,
-        "version": 1,
+        "version": 2,
         "evaluation": evaluation | {"protocol": official.PROTOCOL},
         "sources": [BLOCK],
         "blocks": [block],

@@ -21,6 +21,7 @@ Pose = Annotated[tuple[Real, ...], Field(min_length=7, max_length=7)]
 
 class PoseFile(Description):
     task: str | None = None
+    task_id: str | None = None  # the fingerprint, as in a recording
     poses: dict[Id, Pose]
 
     @field_validator("poses", mode="before")

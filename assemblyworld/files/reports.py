@@ -1,7 +1,7 @@
 """Score attempts into one JSON document."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from statistics import fmean
 from typing import Any
@@ -9,48 +9,81 @@ from typing import Any
 from assembly_suite import __version__
 from assembly_suite.errors import InputError
 from assemblyworld.files.catalogue import Attempt
-from assemblyworld.scoring import Score, anchor_score, robust_score, score_task
+from assemblyworld.files.package import KEPT_BYTES, size_of
+from assemblyworld.scoring import RobustScore, Score, anchor_score, robust_score, score_task
 from assemblyworld.scoring.anchor import PROTOCOL as ANCHOR_PROTOCOL
 from assemblyworld.scoring.official import PROTOCOL
 from assemblyworld.scoring.robust.score import PROTOCOL as ROBUST_PROTOCOL
-from assemblyworld.scoring.summary import Block, Result, summarise
+from assemblyworld.scoring.summary import METRICS, Block, BlockSummary, Result, Summary, summarise
 
 Row = dict[str, Any]
+Benchmark = tuple[Block, ...]
 
 
 def result_of(row: Row) -> Result:
-    return Result(row["block"], row["sample_id"], row["PA"], row["SR"], row["SRa"], row["SCD"])
+    figures = (row[key] for key in ("PA", "SR", "SRa", "SCD", "robust_pa", "robust_sr"))
+    return Result(row["block"], row["sample_id"], *figures)
+
+
+def score_attempts(
+    attempts: Iterable[Attempt], robust: bool, anchor: bool
+) -> Iterator[tuple[Attempt, Row]]:
+    """Each attempt, without its meshes, and its row.
+
+    As many as fit in memory are read before any is scored, so that a bad file shows early.
+    """
+    waiting: deque[Attempt] = deque()
+    tasks: dict[tuple[str, str], str] = {}
+
+    def scored() -> Iterator[tuple[Attempt, Row]]:
+        while waiting:
+            yield waiting[0].without_meshes(), score_attempt(waiting.popleft(), robust, anchor)
+
+    size = 0
+    for attempt in attempts:
+        _require_one_task_a_name(attempt, tasks)
+        waiting.append(attempt)
+        size += size_of(attempt.task)
+        if size > KEPT_BYTES:
+            yield from scored()
+            size = 0
+    yield from scored()
 
 
 def score_attempt(attempt: Attempt, robust: bool = False, anchor: bool = False) -> Row:
-    """A result row with the original's keys. One that cannot be scored says why."""
+    """A result row with the original's keys and ours. One that cannot be scored says why."""
     task, ids = attempt.task, [part.id for part in attempt.task.parts]
     row: Row = {"file": str(attempt.path), "block": attempt.block, "sample_id": attempt.sample}
     row |= {"episode_id": task.episode_id, "episode_sha256": attempt.sha256}
-    row |= {"protocol_version": PROTOCOL}
-    unscored = row | {"status": "error", "SCD": None, "PA": 0.0, "SR": 0, "SRa": 0}
+    row |= {"protocol_version": PROTOCOL, "finished": attempt.finished, "status": "error"}
+    row |= {"SCD": None, "PA": 0.0, "SR": 0, "SRa": 0, "robust_pa": 0.0, "robust_sr": 0}
     if attempt.poses is None:
-        return unscored | {"error": attempt.error}
+        return row | {"error": attempt.error}
+    row |= _robust(robust_score(task, attempt.poses), ids, robust)
     try:
         score = score_task(task, attempt.poses, attempt.moved)
     except InputError as error:
-        return unscored | {"error": f"{attempt.path}: {error}"}
+        return row | {"error": f"{attempt.path}: {error}"}
     row |= {"status": "scored", "state_index": attempt.state_index}
     row |= {"scale_divisor": task.scale_divisor} | _official(score, ids)
-    if robust:
-        found = robust_score(task, attempt.poses)
-        row["robust"] = {
-            "protocol_version": ROBUST_PROTOCOL,
-            "PA": found.pa,
-            "SR": found.sr,
-            "placed": {ids[part]: ids[target] for part, target in found.placed.items()},
-            "interpenetrating": [ids[part] for part in found.interpenetrating],
-            "floating": [ids[part] for part in found.floating],
-        }
     if anchor:
         figures = asdict(anchor_score(task, attempt.poses))
         row["anchor"] = {"protocol_version": ANCHOR_PROTOCOL, "part_id": ids[figures.pop("anchor")]}
         row["anchor"] |= {name.upper(): value for name, value in figures.items()}
+    return row
+
+
+def _robust(score: RobustScore, ids: list[str], with_parts: bool) -> Row:
+    row: Row = {"robust_pa": score.pa, "robust_sr": score.sr}
+    if with_parts:
+        row["robust"] = {
+            "protocol_version": ROBUST_PROTOCOL,
+            "PA": score.pa,
+            "SR": score.sr,
+            "placed": {ids[part]: ids[target] for part, target in score.placed.items()},
+            "interpenetrating": [ids[part] for part in score.interpenetrating],
+            "floating": [ids[part] for part in score.floating],
+        }
     return row
 
 
@@ -64,46 +97,109 @@ def _official(score: Score, ids: list[str]) -> Row:
     return figures | {"parts": parts, "alignment": alignment}
 
 
-def shared_benchmark(attempts: Sequence[Attempt]) -> tuple[Block, ...]:
-    """The benchmark that all these attempts belong to, or else an empty one."""
+def by_benchmark(attempts: Sequence[Attempt]) -> dict[Benchmark, list[int]]:
+    """The indices of the attempts at each benchmark, or variant of one. The rest are under ().
+
+    Benchmarks with a block of the same name, as any two lone objects, go with the rest.
+    """
     tasks: dict[tuple[str, str], str] = {}
-    for attempt in attempts:
-        known = tasks.setdefault((attempt.block, attempt.sample), attempt.task.episode_id)
-        if known != attempt.task.episode_id:
-            raise InputError(
-                f"{attempt.path}: its task and an earlier one differ, but both are named "
-                f"{attempt.block}/{attempt.sample}. Score them in separate commands."
-            )
     benchmarks = {attempt.benchmark for attempt in attempts}
-    return benchmarks.pop() if len(benchmarks) == 1 else ()
+    uses = Counter(block.name for benchmark in benchmarks for block in benchmark)
+    groups = defaultdict(list)
+    for index, attempt in enumerate(attempts):
+        _require_one_task_a_name(attempt, tasks)
+        is_distinct = all(uses[block.name] == 1 for block in attempt.benchmark)
+        groups[attempt.benchmark if is_distinct else ()].append(index)
+    return dict(groups)
 
 
-def report(attempts: Sequence[Attempt], rows: list[Row]) -> dict[str, Any]:
-    """Without a benchmark, blocks are what the rows make them, and there is no overall score."""
-    benchmark = shared_benchmark(attempts)
-    last = {(each.block, each.sample, each.run): k for k, each in enumerate(attempts)}.values()
-    counted = [rows[k] for k in last]
-    results = [result_of(row) for row in counted]
-    seen = {
-        result.block: {r.sample for r in results if r.block == result.block} for result in results
+def shared_benchmark(attempts: Sequence[Attempt]) -> Benchmark:
+    """The benchmark that the figures are about: under its own conditions, and then the largest.
+
+    It is empty if there is none, or if two have the same claim.
+    """
+    claims = {
+        benchmark: (not attempts[indices[0]].varied, _size(benchmark))
+        for benchmark, indices in by_benchmark(attempts).items()
+        if benchmark
     }
-    blocks = benchmark or tuple(Block(name, name, tuple(seen[name])) for name in seen)
-    summary = summarise(blocks, results)
-    overall = summary.overall if benchmark else None
+    best = [benchmark for benchmark, claim in claims.items() if claim == max(claims.values())]
+    return best[0] if len(best) == 1 else ()
+
+
+def _size(benchmark: Benchmark) -> int:
+    return sum(len(block.samples) for block in benchmark)
+
+
+def _require_one_task_a_name(attempt: Attempt, seen: dict[tuple[str, str], str]) -> None:
+    known = seen.setdefault((attempt.block, attempt.sample), attempt.task.episode_id)
+    if known != attempt.task.episode_id:
+        raise InputError(
+            f"{attempt.path}: its task and an earlier one differ, but both are named "
+            f"{attempt.block}/{attempt.sample}. Score them in separate commands."
+        )
+
+
+def report(attempts: Sequence[Attempt], rows: Sequence[Row]) -> Row:
+    """Each benchmark's figures come from its own tasks alone. Other tasks get block means only."""
+    counting, shared = _last_attempts(attempts), shared_benchmark(attempts)
+    standings, blocks = {}, []
+    names = [block.name for block in shared] + [attempt.block for attempt in attempts]
+    for benchmark, indices in by_benchmark(attempts).items():
+        counted = [rows[index] for index in indices if index in counting]
+        summary = summarise(benchmark or _blocks_seen(counted), map(result_of, counted))
+        blocks += [_block(block, counted) for block in summary.blocks]
+        if benchmark:
+            standings[benchmark] = _standing(benchmark, summary, counted)
     return {
         "format": "assemblyworld-scores",
         "version": 1,
         "suite_version": __version__,
-        "benchmark": [asdict(block) for block in benchmark],
-        "overall": overall and {name.upper(): each._asdict() for name, each in overall.items()},
-        "blocks": [
-            {"block": b.name, "expected": b.expected, "attempted": b.attempted, "scored": b.scored}
-            | {"SCD": b.scd, "PA": b.pa, "SR": b.sr, "SRa": b.sra}
-            | _other_means([row for row in counted if row["block"] == b.name])
-            for b in summary.blocks
-        ],
-        "results": [row | {"counts": k in last} for k, row in enumerate(rows)],
+        "benchmark": [asdict(block) for block in shared],
+        "overall": standings[shared]["overall"] if shared else None,
+        "benchmarks": sorted(standings.values(), key=lambda each: each != standings.get(shared)),
+        "blocks": sorted(blocks, key=lambda block: names.index(block["block"])),
+        "results": [row | {"counts": index in counting} for index, row in enumerate(rows)],
     }
+
+
+def _last_attempts(attempts: Sequence[Attempt]) -> set[int]:
+    """In each run, a task's last: by the time that it started if both say, or else by order."""
+    last: dict[tuple[str, str, str | None], int] = {}
+    for index, attempt in enumerate(attempts):
+        key = attempt.block, attempt.sample, attempt.run
+        rival = attempts[last.get(key, index)]
+        if not (attempt.started and rival.started and attempt.started < rival.started):
+            last[key] = index
+    return set(last.values())
+
+
+def _blocks_seen(rows: list[Row]) -> Benchmark:
+    samples = defaultdict(set)
+    for row in rows:
+        samples[row["block"]].add(row["sample_id"])
+    return tuple(Block(name, name, tuple(seen)) for name, seen in samples.items())
+
+
+def _standing(benchmark: Benchmark, summary: Summary, rows: list[Row]) -> Row:
+    unfinished = sum(not row["finished"] for row in rows)
+    overall = None if unfinished else summary.overall
+    return {
+        "blocks": [block.name for block in benchmark],
+        "expected": _size(benchmark),
+        "attempted": sum(block.attempted for block in summary.blocks),
+        "unfinished": unfinished,
+        "overall": overall
+        and {m.upper() if m in METRICS else m: each._asdict() for m, each in overall.items()},
+    }
+
+
+def _block(block: BlockSummary, rows: list[Row]) -> Row:
+    counts = {"expected": block.expected, "attempted": block.attempted, "scored": block.scored}
+    official = {"SCD": block.scd, "PA": block.pa, "SR": block.sr, "SRa": block.sra}
+    robust = {"robust_pa": block.robust_pa, "robust_sr": block.robust_sr}
+    others = _other_means([row for row in rows if row["block"] == block.name])
+    return {"block": block.name} | counts | official | robust | others
 
 
 def _other_means(rows: list[Row]) -> Row:

@@ -3,13 +3,15 @@
 import os
 import reprlib
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath
-from assemblyworld.files.hub import OFFICIAL, fetch_official
+from assemblyworld.files.hub import INDEX, OFFICIAL, fetch_official
 from assemblyworld.files.objects import read_object
-from assemblyworld.files.package import INDEX, Package
+from assemblyworld.files.package import Package
 from assemblyworld.objects import benchmark
 from assemblyworld.task import Task
 
@@ -35,7 +37,28 @@ def open_tasks(source: FilePath) -> Mapping[str, Task]:
     return {found.assembly.sample: found.prepare()}
 
 
-def check_object(source: FilePath) -> str:
+def open_renamed(source: FilePath, name: str) -> dict[str, Task]:
+    """The object's task from when its file or folder had this name, if it can have had it."""
+    found = read_object(Path(source).expanduser())
+    if found.namesake is None or not name or "/" in name:
+        return {}
+    task = replace(found, assembly=replace(found.assembly, sample=name)).prepare()
+    suffix = "" if found.namesake.is_dir() else found.namesake.suffix
+    with suppress(InputError):  # the name may now be that of another object, beside this one
+        if (
+            read_object(found.namesake.parent / (name + suffix)).prepare().episode_id
+            != task.episode_id
+        ):
+            return {}
+    return {name: task}
+
+
+def is_object_source(path: Path) -> bool:
+    """Whether it is a folder, or a file of meshes in any format."""
+    return path.is_dir() or path.suffix.lower() in (".obj", ".stl", ".ply", ".glb")
+
+
+def check_object(source: FilePath, picture: Path | None = None, overwrite: bool = False) -> str:
     """Read and prepare all that `source` holds, and say what was found."""
     return "\n".join(
         f"Valid object {name!r}: {describe(task)}." for name, task in open_tasks(source).items()

@@ -10,8 +10,10 @@ part lay in the scatter, so a position does not say where the part is: look with
 To turn a part where it lies, give a pivot inside it. Nothing falls, collides or snaps into place.
 
 A joint that looks closed from one side may be open from another. Check each from several \
-viewpoints and correct it, and make sure at the end that no part is left over. Use these tools \
-alone. You may stop at any time: the state that you leave is what is scored.
+viewpoints and correct it, and make sure at the end that no part is left over. {rules}"""
+
+_RULES = """\
+Use these tools alone. You may stop at any time: the state that you leave is what is scored.
 
 End with a JSON object that has "status" ("completed", "partial" or "unable"), "summary", \
 "checked_connections" and "uncertainties". Say plainly what you are unsure of."""
@@ -24,4 +26,9 @@ _REFERENCES = {
 
 
 def instructions(mode: str, pages: int) -> str:
-    return _TASK.format(reference=_REFERENCES[mode].format(pages=pages))
+    return _TASK.format(reference=_REFERENCES[mode].format(pages=pages), rules=_RULES)
+
+
+def with_rules(instruction: str) -> str:
+    """A task's own text, and then what every task asks for, as the original's runner adds it."""
+    return f"{instruction.rstrip()}\n\n{_RULES}"

@@ -17,6 +17,8 @@ from assemblyworld.scoring.statistics import (
 )
 
 METRICS = ("sr", "pa")
+ROBUST_METRICS = ("robust_sr", "robust_pa")
+_SHARES = (*METRICS, "sra", *ROBUST_METRICS)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Result:
     sr: float = 0.0
     sra: float = 0.0
     scd: float | None = None
+    robust_pa: float = 0.0
+    robust_sr: float = 0.0
 
 
 class BlockSummary(NamedTuple):
@@ -49,6 +53,8 @@ class BlockSummary(NamedTuple):
     pa: float
     sr: float
     sra: float
+    robust_pa: float
+    robust_sr: float
 
 
 class Estimate(NamedTuple):
@@ -83,11 +89,16 @@ def summarise(blocks: Sequence[Block], results: Iterable[Result]) -> Summary:
     summaries = [_summarise_block(block, found) for block, found in attempted if found]
     if not _is_complete(blocks, means):
         return Summary(summaries, None)
-    return Summary(summaries, {m: _estimate(_table(blocks, means, m)) for m in METRICS})
+    metrics = *METRICS, *ROBUST_METRICS
+    return Summary(summaries, {m: _estimate(_table(blocks, means, m)) for m in metrics})
 
 
-def compare(blocks: Sequence[Block], systems: Mapping[str, Iterable[Result]]) -> list[Comparison]:
-    """Test every pair of systems on SR and PA, with Holm's correction over all these tests."""
+def compare(
+    blocks: Sequence[Block],
+    systems: Mapping[str, Iterable[Result]],
+    metrics: Sequence[str] = METRICS,
+) -> list[Comparison]:
+    """Test every pair of systems on each metric, with Holm's correction over all these tests."""
     means = {name: _by_task(blocks, results) for name, results in systems.items()}
     for name, results in means.items():
         if not _is_complete(blocks, results):
@@ -95,7 +106,7 @@ def compare(blocks: Sequence[Block], systems: Mapping[str, Iterable[Result]]) ->
     gaps = {
         (a, b, m): differences(_table(blocks, means[a], m), _table(blocks, means[b], m))
         for a, b in itertools.combinations(means, 2)
-        for m in METRICS
+        for m in metrics
     }
     p_values = [sign_flip_p_value(gap) for gap in gaps.values()]
     tests = zip(gaps.items(), p_values, holm(p_values), strict=True)
@@ -113,7 +124,7 @@ def task_means(results: Iterable[Result]) -> list[Result]:
 def _means(results: list[Result]) -> dict[str, Any]:
     """What cannot be scored has no correct part, and no distance."""
     distances = [result.scd for result in results if result.scd is not None]
-    shares = {key: fmean(getattr(result, key) for result in results) for key in ("pa", "sr", "sra")}
+    shares = {key: fmean(getattr(result, key) for result in results) for key in _SHARES}
     return {"scd": fmean(distances) if distances else None, **shares}
 
 

@@ -1,6 +1,6 @@
 """Scores as tables for a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from assembly_suite.terminal import printable
@@ -8,11 +8,9 @@ from assemblyworld.scoring.summary import Comparison
 
 Row = dict[str, Any]
 
-_OFFICIAL = {"SCD": ".3f", "PA": ".3f", "SR": ".3g", "SRa": ".3g"}
-_OTHERS = {
-    "robust": {"PA": ".3f", "SR": ".3g"},
-    "anchor": {"PA": ".3f", "RE": ".2f", "TE": ".2f", "CD": ".3f"},
-}
+_FIGURES = {"SCD": ".3f", "PA": ".3f", "SR": ".3g", "SRa": ".3g"}
+_FIGURES |= {"robust_pa": ".3f", "robust_sr": ".3g"}
+_ANCHOR = {"PA": ".3f", "RE": ".2f", "TE": ".2f", "CD": ".3f"}
 
 
 def describe_report(report: Row) -> str:
@@ -20,11 +18,13 @@ def describe_report(report: Row) -> str:
     names = [{"task": f"{row['block']}/{row['sample_id']}"} for row in rows]
     sections = [_table(name | _figures(row) for name, row in zip(names, rows, strict=True))]
     if len(rows) > 1:
-        sections += [_table(map(_block, report["blocks"])), _overall(report)]
+        sections += [*_summaries(report), *_notes(report)]
     elif rows[0]["status"] == "scored":
         sections.append(_table(_part(part, rows[0].get("robust")) for part in rows[0]["parts"]))
     sections += [
-        f"Not scored, so PA and SR are 0: {row['error']}" for row in rows if "error" in row
+        f"Not scored, so PA and SR are 0: {printable(row['error'])}"
+        for row in rows
+        if "error" in row
     ]
     return "\n\n".join(sections)
 
@@ -33,7 +33,7 @@ def describe_comparisons(comparisons: Sequence[Comparison]) -> str:
     return _table(
         {
             "systems": f"{each.first} minus {each.second}",
-            "metric": each.metric.upper(),
+            "metric": _heading(each.metric),
             "difference": _interval(*each.difference),
             "p": f"{each.p_value:.4g}",
             "Holm p": f"{each.holm_p_value:.4g}",
@@ -42,16 +42,36 @@ def describe_comparisons(comparisons: Sequence[Comparison]) -> str:
     )
 
 
+def _heading(figure: str) -> str:
+    """A key as a table shows it: robust_pa is robust PA."""
+    kind, _, name = figure.rpartition("_")
+    return f"{kind} {name.upper() if name.islower() else name}".strip()
+
+
 def _figures(row: Row) -> dict[str, str]:
-    cells = {key: format(row[key], form) for key, form in _OFFICIAL.items() if row[key] is not None}
-    for name in filter(row.__contains__, _OTHERS):
-        cells |= {f"{name} {k}": format(row[name][k], form) for k, form in _OTHERS[name].items()}
+    cells = {
+        _heading(k): format(row[k], form) for k, form in _FIGURES.items() if row[k] is not None
+    }
+    if "anchor" in row:
+        cells |= {f"anchor {k}": format(row["anchor"][k], form) for k, form in _ANCHOR.items()}
     return cells
 
 
-def _block(block: Row) -> dict[str, str]:
-    attempted = f"{block['attempted']} of {block['expected']}"
-    return {"block": block["block"], "attempted": attempted} | _figures(block)
+def _summaries(report: Row) -> Iterator[str]:
+    """A table for each benchmark, and one for the tasks that belong to none."""
+    blocks = {block["block"]: block for block in report["blocks"]}
+    for benchmark in report["benchmarks"]:
+        own = [blocks.pop(name) for name in benchmark["blocks"] if name in blocks]
+        yield _table(
+            {"block": b["block"], "attempted": f"{b['attempted']} of {b['expected']}"} | _figures(b)
+            for b in own
+        )
+        yield _overall(benchmark)
+    if blocks:
+        yield _table(
+            {"in no benchmark": name, "tasks": str(block["attempted"])} | _figures(block)
+            for name, block in blocks.items()
+        )
 
 
 def _part(part: Row, robust: Row | None) -> dict[str, str]:
@@ -66,18 +86,22 @@ def _part(part: Row, robust: Row | None) -> dict[str, str]:
     return cells
 
 
-def _overall(report: Row) -> str:
-    if report["overall"] is None:
-        text = "An overall score needs an attempt at every task of one benchmark."
-    else:
-        figures = (f"{name} {_interval(**each)}" for name, each in report["overall"].items())
-        text = f"Overall, with 95% intervals: {', '.join(figures)}"
+def _overall(benchmark: Row) -> str:
+    played = f"Played {benchmark['attempted']} of {benchmark['expected']} tasks"
+    if benchmark["unfinished"]:
+        played += f", {benchmark['unfinished']} of them unfinished"
+    if benchmark["overall"] is None:
+        return f"{played}. An overall score needs a finished attempt at each."
+    figures = (f"{_heading(k)} {_interval(**each)}" for k, each in benchmark["overall"].items())
+    return f"{played}. Overall, with 95% intervals: {', '.join(figures)}"
+
+
+def _notes(report: Row) -> Iterator[str]:
     counted = sum(row["counts"] for row in report["results"])
     if replaced := len(report["results"]) - counted:
-        text += f"\nIn each run only a task's last attempt counts, which leaves out {replaced}."
+        yield f"In each run only a task's last attempt counts, which leaves out {replaced}."
     if counted > sum(block["attempted"] for block in report["blocks"]):
-        text += "\nSeveral runs of one task are averaged first."
-    return text
+        yield "Several runs of one task are averaged first."
 
 
 def _interval(mean: float, low: float, high: float) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import weakref
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +15,16 @@ import assemblyworld
 from assembly_suite.errors import InputError
 from assemblyworld.commands import app
 from assemblyworld.files import open_tasks
+from assemblyworld.files.attempts import read_attempt
+from assemblyworld.files.catalogue import Catalogue
+from assemblyworld.files.reports import score_attempts
 from assemblyworld.objects import benchmark
 from assemblyworld.task import object_id
 from tests.faults import files_no_larger_than
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
-from tests.world.shapes import BRACKET, shifted, write_parts
+from tests.world.shapes import BRACKET, SHELF, shifted, write_parts
 
+STORED = Path(__file__).parents[1] / "formats" / "stored"
 NAMES = ["imported/one", "imported/two"]
 
 
@@ -49,7 +54,7 @@ def scores(world, line, *paths):
 
 
 def save(path, document):
-    Path(path).parent.mkdir(exist_ok=True)
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(json.dumps(document))
 
 
@@ -169,6 +174,123 @@ def test_variants_and_pools_are_kept_apart_from_the_benchmark(world, package):
     assert report["blocks"][-1]["attempted"] == 2
     assert [(block["block"], block["SR"]) for block in report["blocks"]] == [(b, 1) for b in blocks]
     assert report["overall"] is None
+    assert [report["benchmarks"][0][key] for key in ("attempted", "expected")] == [1, 2]
+
+
+def test_other_tasks_neither_enter_the_benchmarks_figures_nor_hide_them(world, package):
+    for name in NAMES:
+        save(f"runs/{name[-3:]}.poses.json", {"task": name, "poses": [POSE, POSE]})
+    record_the_answer("runs/a.jsonl", {"task": NAMES[0]}, task="package", variant="layout")
+    record_the_answer("runs/b.jsonl", {"task": NAMES[1]}, task="package", variant="layout")
+    alone = scores(world, "runs/one.poses.json runs/two.poses.json --task package")
+    shutil.copy("scores.json", "alone.json")
+    record_the_answer("runs/c.jsonl", {}, "AssemblyWorld-Fracture-easy-v1")
+    mixed = scores(world, "runs --task package")
+    assert (mixed["overall"], mixed["benchmark"]) == (alone["overall"], alone["benchmark"])
+    assert [each["overall"]["SR"]["mean"] for each in mixed["benchmarks"]] == [0, 1]
+    printed = world("score runs --task package")
+    assert "Played 2 of 2 tasks. Overall, with 95% intervals: SR 0.000" in printed
+    assert "in no benchmark" in printed
+    assert "SR         0.000" in world("compare scores.json alone.json")
+
+
+def test_the_robust_score_stands_beside_the_official_one(world):
+    write_parts(Path("shelf"), SHELF)
+    answer = open_tasks("shelf")["shelf"].gt_poses
+    for name, distance in {"a": 0, "b": 20, "c": 1e11}.items():
+        np.save(f"{name}.npy", shifted(answer, 0, [0, 0, distance]))
+    world("score a.npy --task shelf --json a.json")
+    assert "robust PA  robust SR" in world("score b.npy --task shelf --json b.json")
+    stored = json.loads(Path("b.json").read_text())
+    for figures in (stored["results"][0], stored["blocks"][0]):
+        assert (figures["PA"], figures["robust_pa"], figures["robust_sr"]) == (0, 0.75, 0)
+    assert stored["overall"]["robust_pa"]["mean"] == 0.75
+    assert "robust PA  0.250" in world("compare a.json b.json --json c.json")
+    assert len(json.loads(Path("c.json").read_text())["robust_comparisons"]) == 2
+    far = scores(world, "a.npy c.npy --task shelf")["results"][1]
+    assert (far["status"], far["robust_pa"]) == ("error", 0.75)
+
+
+def test_scores_without_robust_figures_are_still_compared(world):
+    printed = world("compare", STORED / "scores-a.json", STORED / "scores-b.json")
+    assert "scores-a.json has no robust scores" in printed
+    assert "robust PA" not in printed
+
+
+def test_a_file_that_names_its_task_outlasts_a_renaming(world):
+    task = open_tasks("one")["one"]
+    named = {"task": "one", "poses": task.gt_poses.tolist()}
+    save("named.json", named)
+    save("other.json", named | {"task": "uno"})
+    Path("one").rename("renamed")
+    (row,) = scores(world, "named.json --task renamed")["results"]
+    assert (row["SR"], row["sample_id"], row["episode_id"]) == (1, "one", task.episode_id)
+    with pytest.raises(InputError, match="Unknown task 'uno'"):
+        world("score named.json other.json --task renamed")
+    write_parts(Path("one"), SHELF)
+    with pytest.raises(InputError, match="Unknown task 'one'"):
+        world("score named.json --task renamed")
+    save("bare.json", {"task_id": task.episode_id, "poses": named["poses"]})
+    with pytest.raises(InputError, match="its task_id is not that of 'local / renamed'"):
+        world("score bare.json --task renamed")
+
+
+def result(run, sample, **keys):
+    save(f"{run}/blocks/imported/samples/{sample}/result.json", keys)
+
+
+@pytest.fixture
+def half_run(world, package):
+    record_the_answer("run.jsonl", {"task": NAMES[0]}, task="package")
+    world("export run.jsonl --out run/blocks/imported/samples/one/final.episode.zip")
+    result("run", "one", status="completed", started_at="2026-01-02T00:00:00+00:00")
+    result("run", "two", status="pending")
+
+
+def test_a_pending_task_is_no_attempt(world, half_run):
+    result("later", "one", status="pending")
+    report = scores(world, "run later --task package")
+    assert [(b["attempted"], b["SR"]) for b in report["blocks"]] == [(1, 1)]
+    assert report["overall"] is None
+    with pytest.raises(InputError, match="every task is still pending"):
+        world("score later --task package")
+
+
+def test_an_unfinished_attempt_withholds_the_overall_score(world, half_run):
+    result("run", "two", status="running")
+    assert "2 of 2 tasks, 1 of them unfinished" in world("score run --task package --json a.json")
+    assert json.loads(Path("a.json").read_text())["overall"] is None
+    shutil.copy("a.json", "b.json")
+    with pytest.raises(InputError, match="lacks an attempt"):
+        world("compare a.json b.json")
+
+
+def test_the_attempt_that_started_last_counts_in_any_order(world, half_run):
+    result("earlier", "one", status="failed", started_at="2026-01-01T00:00:00+00:00")
+    for order in ("run earlier", "earlier run"):
+        assert scores(world, f"{order} --task package")["blocks"][0]["SR"] == 1
+
+
+@pytest.mark.parametrize("archive", [{"status": "failed"}, {"status": "saved", "sha256": "0"}])
+def test_only_the_archive_that_a_run_saved_is_scored(archive, world, half_run):
+    result("run", "one", status="failed", archive=archive)
+    with pytest.raises(InputError, match=r"was not saved|does not match"):
+        world("score run --task package")
+
+
+def test_attempts_let_go_of_their_meshes_as_they_are_scored(world, monkeypatch):
+    monkeypatch.setattr("assemblyworld.files.reports.KEPT_BYTES", 0)
+    np.save("poses.npy", [POSE, POSE])
+    tasks = []
+
+    def attempts():
+        for _ in range(4):
+            assert sum(task() is not None for task in tasks) <= 1
+            attempt = read_attempt(Path("poses.npy"), Catalogue("one"))
+            tasks.append(weakref.ref(attempt.task))
+            yield attempt
+
+    assert len(list(score_attempts(attempts(), robust=False, anchor=False))) == 4
 
 
 def test_an_object_of_two_blocks_needs_its_block_named(world):
@@ -197,7 +319,7 @@ def test_a_lost_archive_counts_as_zero_and_systems_are_compared(world, package):
     assert "SR 0.500 [0.000, 1.000]" in printed
     assert "Not scored" in printed
 
-    assert "a.json minus b.json  SR      0.500" in world("compare a.json b.json --json c.json")
+    assert "a.json minus b.json  SR         0.500" in world("compare a.json b.json --json c.json")
     assert [test["p_value"] for test in json.loads(Path("c.json").read_text())["comparisons"]] == [
         1,
         1,

@@ -23,7 +23,7 @@ from assemblyworld.files.packing import write_package
 from tests.faults import altered, damaged
 from tests.world.shapes import BRACKET, write_parts
 from tests.world.test_files import GLB, OBJ, STL, TEXT_STL, glb_with, ply, saved
-from tests.world.test_files_packages import TASK, repacked
+from tests.world.test_files_packages import TASK, change, repacked
 
 MESHES = {
     "a.obj": OBJ.encode(),
@@ -52,6 +52,7 @@ def folder(tmp_path_factory):
 def package(tmp_path_factory):
     path = tmp_path_factory.mktemp("spoilt") / "package"
     write_package(path, [("bracket", TASK)], 0, 0)
+    change(path, "benchmark.json", b'"version":2', b'"version":1')  # whose JSON has no hashes
     return path
 
 
