@@ -1,12 +1,13 @@
 """Read files within limits, and say which file an error is about."""
 
 import hashlib
+import io
 import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PureWindowsPath
-from typing import Any, BinaryIO, Self
+from typing import Any, Self
 
 from pydantic import model_validator
 
@@ -39,7 +40,7 @@ def about(origin: object) -> Iterator[None]:
 
 
 @contextmanager
-def opened(path: Path, limit: int) -> Iterator[BinaryIO]:
+def opened(path: Path, limit: int) -> Iterator[io.BufferedReader]:
     """A plain file of at most `limit` bytes, open for reading."""
     try:
         if path.exists() and not path.is_file():
@@ -90,7 +91,7 @@ def sha256(content: bytes) -> str:
 
 def file_sha256(path: Path) -> str:
     with opened(path, MAX_ARCHIVE_BYTES) as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_hash(found: str, expected: str | None, origin: object) -> None:

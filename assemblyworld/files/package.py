@@ -178,6 +178,7 @@ class Package(TasksByBlock[Block]):
             reference_mode=None if self._is_ours and mode == "none" else mode,
             pages=() if mode == "none" else self._pages(f"{cache}/reference/{mode}"),
             archive=path,
+            published=not self._is_ours,
             **self._answer(f"{cache}/evaluation.json", sample, listed.sha256, archive),
         )
 

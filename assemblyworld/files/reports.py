@@ -14,15 +14,24 @@ from assemblyworld.scoring import RobustScore, Score, anchor_score, robust_score
 from assemblyworld.scoring.anchor import PROTOCOL as ANCHOR_PROTOCOL
 from assemblyworld.scoring.official import PROTOCOL
 from assemblyworld.scoring.robust.score import PROTOCOL as ROBUST_PROTOCOL
-from assemblyworld.scoring.summary import METRICS, Block, BlockSummary, Result, Summary, summarise
+from assemblyworld.scoring.summary import (
+    METRICS,
+    ROBUST_METRICS,
+    Block,
+    BlockSummary,
+    Result,
+    Summary,
+    summarise,
+)
 
 Row = dict[str, Any]
 Benchmark = tuple[Block, ...]
 
 
 def result_of(row: Row) -> Result:
-    figures = (row[key] for key in ("PA", "SR", "SRa", "SCD", "robust_pa", "robust_sr"))
-    return Result(row["block"], row["sample_id"], *figures)
+    official = (row[key] for key in ("PA", "SR", "SRa", "SCD"))
+    robust = {key: row[key] for key in ROBUST_METRICS if row.get(key) is not None}
+    return Result(row["block"], row["sample_id"], *official, **robust)
 
 
 def score_attempts(

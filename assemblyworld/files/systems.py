@@ -8,6 +8,7 @@ from pydantic import Field
 
 from assembly_suite.errors import InputError
 from assemblyworld.files.access import Foreign
+from assemblyworld.files.reports import result_of
 from assemblyworld.scoring.summary import Block, Result
 
 
@@ -24,11 +25,6 @@ class _Row(Foreign):
     finished: bool = True
     robust_pa: Annotated[float, Field(ge=0, le=1)] | None = None
     robust_sr: Literal[0, 1] | None = None
-
-    @property
-    def result(self) -> Result:
-        robust = self.robust_pa or 0, self.robust_sr or 0
-        return Result(self.block, self.sample_id, self.PA, self.SR, self.SRa, self.SCD, *robust)
 
 
 class _Scores(Foreign):
@@ -63,7 +59,7 @@ def read_systems(paths: Sequence[Path]) -> Systems:
                     f"{name}: its {row.block}/{row.sample_id} is another task than an earlier "
                     "file's of that name. Play all systems on one package, with the same keywords."
                 )
-        systems.results[name] = [row.result for row in rows if row.finished]
+        systems.results[name] = [result_of(dict(row)) for row in rows if row.finished]
         if any(None in (row.robust_pa, row.robust_sr) for row in rows):
             systems.lacking_robust.append(name)
     return systems

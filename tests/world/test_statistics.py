@@ -77,7 +77,7 @@ def test_runs_are_averaged_first_and_an_unscorable_one_is_zero_without_a_distanc
     blocks = [Block("b", "s", ("x", "y", "z"))]
     results = [Result("b", "x", 1, 1, 1, 2.0), Result("b", "y", 1, 1, 1, 4.0)]
     results += [Result("b", "y"), Result("b", "z")]
-    assert summarise(blocks, results).blocks == [("b", 3, 3, 2, 3.0, 0.5, 0.5, 0.5)]
+    assert summarise(blocks, results).blocks == [("b", 3, 3, 2, 3.0, 0.5, 0.5, 0.5, 0, 0)]
 
 
 def test_an_incomplete_run_has_no_overall_score_and_no_comparison():
