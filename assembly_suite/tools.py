@@ -42,21 +42,18 @@ class Arguments(Description):
 
     model_config = ConfigDict(extra="forbid")
     read_only: ClassVar[bool] = False
-    listed: ClassVar[bool] = True  # if not, it answers but is never offered or suggested
 
 
 class Toolbox:
     def __init__(self, **tools: type[Arguments]) -> None:
         self._tools = tools
-        self._listed = {name: arguments for name, arguments in tools.items() if arguments.listed}
 
     def describe(self) -> list[Tool]:
-        return [_describe(name, arguments) for name, arguments in self._listed.items()]
+        return [_describe(name, arguments) for name, arguments in self._tools.items()]
 
     def parse(self, name: object, arguments: object) -> Arguments:
         """The validated arguments, whose type tells the tool. Raises `InputError`."""
-        exists = isinstance(name, str) and name in self._tools
-        known = require_choice("tool", name, self._tools if exists else self._listed)
+        known = require_choice("tool", name, self._tools)
         return self._tools[known].parse({} if arguments is None else arguments, origin=known)
 
 

@@ -39,9 +39,9 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
     _info_keys: tuple[str, ...]
     _supply: Supply[Any]
 
-    def __init__(self, sight: Sight, symbolic: spaces.Dict, actions: int, max_steps: int) -> None:
+    def __init__(self, sight: Sight, symbolic: spaces.Dict, actions: int) -> None:
         self.metadata = dict(self.metadata)  # Gymnasium's vector envs write to it
-        self.render_mode, self.max_steps = sight.render_mode, max_steps
+        self.render_mode = sight.render_mode
         self.observation_space = sight.space(symbolic)
         self.action_space = spaces.Discrete(actions)
         self._sight, self._action_count, self._started = sight, actions, False
@@ -62,7 +62,13 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
     def has_ended(self) -> bool:
         """Whether the puzzle is solved or the steps are used up."""
         self._require_start()
-        return self._has_ended()
+        return bool(self._field("solved") or self._field("truncated"))
+
+    @property
+    def max_steps(self) -> int:
+        """The step budget of the puzzle in play."""
+        self._require_start()
+        return int(self._field("max_steps"))
 
     @property
     def task_id(self) -> str:
@@ -75,10 +81,13 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         return self._toolbox.describe()
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Reply:
-        """Carry out a tool call. It answers after the last step too: callers stop at the budget."""
+        """Carry out a tool call. Once the steps are used up, only those that read are answered."""
         self._require_start()
         try:
-            return {"status": "success", **self._carry_out(self._toolbox.parse(name, arguments))}
+            call = self._toolbox.parse(name, arguments)
+            if not call.read_only and self._field("steps") >= self.max_steps:
+                raise RefusalError("OutOfSteps", f"All {self.max_steps} steps are used up.")
+            return {"status": "success", **self._carry_out(call)}
         except RefusalError as refusal:
             reply = {"status": "error", "message": str(refusal), "error": refusal.code}
         except InputError as fault:
@@ -154,7 +163,8 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
     def _outcome(self) -> Outcome: ...
 
     @abstractmethod
-    def _has_ended(self) -> bool: ...
+    def _field(self, name: str) -> Any:
+        """A number of the episode's state, as its kernels name it."""
 
     @abstractmethod
     def _carry_out(self, call: Arguments) -> Reply: ...

@@ -36,6 +36,11 @@ class Supply(Generic[T]):
         return self.pool[int(rng.random() * len(self.pool))]
 
 
+def check_max_steps(max_steps: int | None) -> int | None:
+    """None leaves each puzzle its own budget."""
+    return None if max_steps is None else require_integer("max_steps", max_steps, 1, MAX_STEPS)
+
+
 def check_custom(is_custom: bool, puzzle: object, pool_size: int | None, split: str) -> None:
     """A Custom id has one puzzle, and no pool, even if it is given none."""
     if is_custom or puzzle is not None:

@@ -10,8 +10,8 @@ class Bench(Arena):
 
     # Fixed with the environment.
     side: int  # no piece is longer; nor is an action's slide
-    max_steps: int
     assemble: bool
+    collision_mask: bool  # whether the mask leaves out blocked pushes
 
     # The pieces, each with its corner at the origin.
     count: int
@@ -28,6 +28,7 @@ class Bench(Arena):
     reach: Table[int]  # scratch, (piece, other): the longest slide that does not push the other
 
     # The account.
+    max_steps: int
     steps: int
     refused: int
     parts: int

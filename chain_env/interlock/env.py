@@ -24,12 +24,12 @@ from chain_env.interlock.episode import (
     Capacity,
     Episode,
 )
-from chain_env.interlock.levels import FAMILIES, STEP_BUDGETS, benchmark_locks
+from chain_env.interlock.levels import FAMILIES, benchmark_locks, step_budget
 from chain_env.interlock.lock import Lock, Move, members
 from chain_env.interlock.manifest import load_lock
 from chain_env.interlock.reference import analysis_of, exploded, reference_plan
 from chain_env.interlock.spreading import spread
-from chain_env.keywords import IMAGE_SIZE, MAX_STEPS, Sight, Supply, check_custom
+from chain_env.keywords import IMAGE_SIZE, Sight, Supply, check_custom, check_max_steps
 
 CAPACITY = Capacity(pieces=8, side=8)  # of every level and pool
 
@@ -37,9 +37,11 @@ CAPACITY = Capacity(pieces=8, side=8)  # of every level and pool
 class InterlockEnv(PuzzleEnv):
     """Slide a lock apart or, with `assemble`, together.
 
-    An action pushes a piece some cells along an axis, with whatever it presses on;
-    `info["action_mask"]` marks the pushes that leave something behind. With `rotation`, quarter
-    turns follow. The reward is the change in `info["progress"]`, and 1 more for finishing.
+    An action pushes a piece some cells along an axis, with whatever it presses on. A push that
+    would take more than half of its part along is blocked, and is a counted no-op. With
+    `rotation`, quarter turns follow. `info["action_mask"]` marks the actions of the pieces that are
+    still held, and with `collision_mask` only those that are not blocked. The reward is the change
+    in `info["progress"]`, and 1 more for finishing.
     """
 
     _info_keys = INFO_KEYS
@@ -57,6 +59,7 @@ class InterlockEnv(PuzzleEnv):
         split: str = "train",
         assemble: bool = False,
         rotation: bool = False,
+        collision_mask: bool = False,
         max_steps: int | None = None,
         max_pieces: int | None = None,
         max_side: int | None = None,
@@ -70,14 +73,17 @@ class InterlockEnv(PuzzleEnv):
             self._supply = Supply(open_pool(family, pool_size, pool_seed, split), benchmark_locks)
         needed = CAPACITY if puzzle is None else Capacity.of(own).playable(own.name)
         capacity = _padded(needed, max_pieces, max_side)
-        steps = STEP_BUDGETS[difficulty or "hard"] if max_steps is None else max_steps
-        steps = require_integer("max_steps", steps, 1, MAX_STEPS)
-        self.episode = Episode(capacity, steps, require_flag("assemble", assemble))
+        self._difficulty, self._max_steps = difficulty, check_max_steps(max_steps)
+        self.episode = Episode(
+            capacity,
+            require_flag("assemble", assemble),
+            require_flag("collision_mask", collision_mask),
+        )
         self._turn_count = capacity.pieces * len(WAYS) * require_flag("rotation", rotation)
         self._pushes, self._toolbox = capacity.pushes, tools.toolbox(rotation)
         sight = Sight(observation, image_size, render_mode)
         symbolic = capacity.symbolic_space(assemble)
-        super().__init__(sight, symbolic, self._pushes + self._turn_count, steps)
+        super().__init__(sight, symbolic, self._pushes + self._turn_count)
 
     def step(self, action: Any) -> Outcome:
         number = self._check_action(action)
@@ -91,7 +97,9 @@ class InterlockEnv(PuzzleEnv):
 
     def _allowed_turn(self, number: int) -> tuple[int, int, int] | None:
         piece, way = divmod(number, len(WAYS))
-        return (piece, *TURNS[way]) if self.episode.clear_turns()[piece, way] else None
+        turn, episode = (piece, *TURNS[way]), self.episode
+        may_try = self._field("steps") < self.max_steps and episode.turn_mask()[piece, way]
+        return turn if may_try and episode.can_turn(*turn) else None
 
     def _outcome(self) -> Outcome:
         return self._report(self.episode.account, self._mask(), self.episode.shown)
@@ -100,7 +108,7 @@ class InterlockEnv(PuzzleEnv):
         pushes: NDArray[np.int8] = self.episode.fields["action_mask"]
         if not self._turn_count:
             return pushes.copy()
-        return np.concatenate([pushes, self.episode.clear_turns().ravel()])
+        return np.concatenate([pushes, self.episode.turn_mask().ravel()])
 
     def action_masks(self) -> NDArray[np.bool_]:
         return self._mask().astype(bool)
@@ -129,7 +137,9 @@ class InterlockEnv(PuzzleEnv):
             axis, sign = TURNS[way]
             return "rotate_piece", {"piece_id": piece, "axis": "xyz"[axis], "angle": 90 * sign}
         group, way, distance = turns.decode(self.episode.memory, number)
-        return tools.call_for(Move((), members(group), WAYS[way], distance, removal=False))
+        # A blocked push is refused as the slide of its piece alone is.
+        pieces = members(group) or (number // (len(WAYS) * self.episode.capacity.side),)
+        return tools.call_for(Move((), pieces, WAYS[way], distance, removal=False))
 
     def reference_calls(self) -> list[Call]:
         return [tools.call_for(move) for move in reference_plan(self.puzzle, self.episode.assemble)]
@@ -143,10 +153,10 @@ class InterlockEnv(PuzzleEnv):
         return film(lock.pieces, spread(lock.pieces, slides))
 
     def _load(self, puzzle: Lock) -> None:
-        self.episode.load(puzzle)
+        self.episode.load(puzzle, self._max_steps or step_budget(puzzle, self._difficulty))
 
-    def _has_ended(self) -> bool:
-        return bool(self.episode.fields["solved"] or self.episode.fields["truncated"])
+    def _field(self, name: str) -> Any:
+        return self.episode.fields[name]
 
     def _carry_out(self, call: Arguments) -> Reply:
         return tools.carry_out(self.episode, call)

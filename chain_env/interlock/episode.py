@@ -74,11 +74,11 @@ class Capacity:
 class Episode:
     lock: Lock
 
-    def __init__(self, capacity: Capacity, max_steps: int, assemble: bool) -> None:
-        self.capacity, self.assemble = capacity, assemble
+    def __init__(self, capacity: Capacity, assemble: bool, collision_mask: bool) -> None:
+        self.capacity, self.assemble, self._collision_mask = capacity, assemble, collision_mask
         self.rotations: dict[int, NDArray[np.int64]] = {}  # of the pieces that have been turned
         self.slides: list[Move] = []  # those made through the tools
-        self.arenas = _allocate(capacity, max_steps, assemble)
+        self.arenas = _allocate(capacity, assemble, collision_mask)
         self._make_views()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -98,10 +98,10 @@ class Episode:
         ]
         self.account = self.arenas[["reward", "truncated", *INFO_KEYS]]
 
-    def load(self, lock: Lock) -> None:
+    def load(self, lock: Lock, max_steps: int) -> None:
         """Start an episode. A lock that does not fit raises, and changes nothing."""
         tables, fields = _tables(lock, self.capacity, self.assemble), self.fields
-        fields["count"][()] = len(lock.pieces)
+        fields["count"][()], fields["max_steps"][()] = len(lock.pieces), max_steps
         fields["sizes"][:], fields["cells"][:, : tables.cells.shape[1]] = tables.sizes, tables.cells
         fields["goal"][:], fields["corners"][:] = tables.goal, tables.start
         self.lock, self.rotations, self.slides = lock, {}, []
@@ -139,8 +139,14 @@ class Episode:
             cells = turned(cells, axis, sign)
         return True
 
-    def clear_turns(self) -> NDArray[np.int8]:
-        """By piece and way: whether a piece that is still held can make that quarter turn."""
+    def turn_mask(self) -> NDArray[np.int8]:
+        """By piece and way: the quarter turns that the mask allows."""
+        if self._collision_mask:
+            return self._clear_turns()
+        pushes: NDArray[np.int8] = self.fields["action_mask"][:: self.capacity.side]
+        return pushes.reshape(-1, len(WAYS))
+
+    def _clear_turns(self) -> NDArray[np.int8]:
         clear = np.zeros((self.capacity.pieces, len(WAYS)), np.int8)
         for part in self.parts():
             cells = {piece: self.cells_of(piece) for piece in part if len(part) > 1}
@@ -184,7 +190,7 @@ def _tables(lock: Lock, capacity: Capacity, assemble: bool) -> _Tables:
     return _Tables(sizes, cells, goal, start)
 
 
-def _allocate(capacity: Capacity, max_steps: int, assemble: bool) -> NDArray[Any]:
+def _allocate(capacity: Capacity, assemble: bool, collision_mask: bool) -> NDArray[Any]:
     pieces, side = capacity.pieces, capacity.side
     layout = Bench.layout(
         **dict.fromkeys(("sizes", "upright", "part"), pieces),
@@ -198,5 +204,5 @@ def _allocate(capacity: Capacity, max_steps: int, assemble: bool) -> NDArray[Any
         action_mask=capacity.pushes,
     )
     arenas = Bench.allocate(1, layout)
-    arenas["side"], arenas["max_steps"], arenas["assemble"] = side, max_steps, assemble
+    arenas["side"], arenas["assemble"], arenas["collision_mask"] = side, assemble, collision_mask
     return arenas

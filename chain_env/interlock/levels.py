@@ -5,14 +5,17 @@ from typing import Any
 
 from assembly_suite.errors import require_choice
 from assembly_suite.pools import Family, derive_seed
+from chain_env.budget import SearchBudgetError
 from chain_env.files import read_levels
 from chain_env.interlock.generators.designs import Design, cut
 from chain_env.interlock.lock import Lock
+from chain_env.interlock.reference import analysis_of
 from chain_env.interlock.solver import analyse_burr
 from chain_env.polycubes import Cell, Piece, signature
 
 _DIGEST = "1337314d8678a0b791c45f2a19368cffbe069edb0c2afc1dbeb367e4c94b6ecf"
 STEP_BUDGETS = {"easy": 30, "medium": 45, "hard": 60}
+_STEPS_PER_MOVE = 2  # of its plan, for a lock of your own that needs more than the hardest get
 _TRIES = 1_000_000  # for one lock of a pool, far more than most need
 
 # Each is equally likely, and has so many locks that a pool need not look for repeats.
@@ -59,6 +62,18 @@ def benchmark_locks() -> dict[str, Lock]:
 
 def difficulty_of(name: str) -> str:
     return str(_suite()[require_choice("level", name, _suite())]["difficulty"])
+
+
+def step_budget(lock: Lock, pool: str | None) -> int:
+    """The steps that a lock gets: a level's own, its pool's, or else enough for its plan."""
+    if benchmark_locks().get(lock.name) == lock:
+        return STEP_BUDGETS[difficulty_of(lock.name)]
+    if pool is not None:
+        return STEP_BUDGETS[pool]
+    try:
+        return max(STEP_BUDGETS["hard"], _STEPS_PER_MOVE * len(analysis_of(lock).plan))
+    except SearchBudgetError:  # it can be played though the solver finds no plan
+        return STEP_BUDGETS["hard"]
 
 
 def lock_signature(lock: Lock) -> str:

@@ -55,9 +55,32 @@ def measure_reach(bench: Bench, way: int) -> None:
 
 
 @kernel
+def longest_push(bench: Bench, piece: int) -> int:
+    """How far a push can go, in the way just measured, and take at most half of its part along.
+
+    The larger side is held still. Moving it would only repeat the opposite moves of the smaller
+    side, and would let nearly any piece stand in for the one that is loose.
+    """
+    part, reach = bench.part[piece], bench.reach
+    size = 0
+    for other in range(bench.count):
+        size += part >> other & 1
+    longest = ENDLESS if part else 0
+    for last in range(bench.count if part else 0):
+        taken = 0
+        for other in range(bench.count):
+            taken += reach[piece, other] <= reach[piece, last]
+        if 2 * taken > size:
+            longest = min(longest, reach[piece, last])
+    return longest
+
+
+@kernel
 def pushed(bench: Bench, piece: int, way: int, distance: int) -> int:
-    """The smallest group with this piece that can slide so far."""
+    """The smallest group with this piece that can slide so far. A blocked push has none."""
     measure_reach(bench, way)
+    if distance > longest_push(bench, piece):
+        return 0
     group = 0
     for other in range(bench.count):
         if bench.reach[piece, other] < distance:

@@ -5,7 +5,14 @@ from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
 from chain_env.interlock.bench import Bench, index_cells, measure_gaps, open_bench
-from chain_env.interlock.rules import measure_progress, measure_reach, pushed, room, slide
+from chain_env.interlock.rules import (
+    longest_push,
+    measure_progress,
+    measure_reach,
+    pushed,
+    room,
+    slide,
+)
 from chain_env.reward import score
 
 Memory = NDArray[np.uint8]
@@ -29,14 +36,15 @@ def start(memory: Memory) -> None:
 
 @entry_point
 def play(memory: Memory, action: int) -> None:
-    """Push a piece, if the mask allows it."""
+    """Push a piece, unless the push is blocked or the steps are used up."""
     bench = open_bench(memory, 0)
-    allowed, bench.reward = bench.action_mask[action], 0.0
-    if allowed:
+    group, bench.reward = 0, 0.0
+    if bench.action_mask[action] and bench.steps < bench.max_steps:
         group, way, distance = _decode(bench, action)
-        slide(bench, group, way, distance)
-        _update(bench)
-    _account(bench, not allowed)
+        if group:
+            slide(bench, group, way, distance)
+            _update(bench)
+    _account(bench, group == 0)
 
 
 @entry_point
@@ -75,17 +83,17 @@ def pass_turn(memory: Memory, refused: bool) -> None:
 
 @kernel
 def _decode(bench: Bench, action: int) -> tuple[int, int, int]:
-    """The group, way and distance of a push."""
+    """The group, way and distance of a push. The group of a blocked push is empty."""
     move, distance = divmod(action, bench.side)
     return pushed(bench, move // 6, move % 6, distance + 1), move % 6, distance + 1
 
 
 @kernel
 def _account(bench: Bench, refused: bool) -> None:
-    bench.steps += 1
+    bench.steps = min(bench.steps + 1, bench.max_steps)
     bench.refused += refused
     bench.truncated = bench.steps >= bench.max_steps and not bench.solved
-    bench.steps_left[0] = max(0, bench.max_steps - bench.steps) / bench.max_steps
+    bench.steps_left[0] = (bench.max_steps - bench.steps) / bench.max_steps
 
 
 @kernel
@@ -96,8 +104,11 @@ def _update(bench: Bench) -> None:
     bench.reward = score(bench.progress, bench.solved) - before
     for piece in range(len(bench.part)):
         _show_place(bench, piece)
-    for way in range(0, 6, 2):
-        _mask_pushes(bench, way)
+    if bench.collision_mask:
+        for way in range(6):
+            _mask_blocked_pushes(bench, way)
+    else:
+        _mask_free_pieces(bench)
 
 
 @kernel
@@ -114,19 +125,20 @@ def _show_place(bench: Bench, piece: int) -> None:
 
 
 @kernel
-def _mask_pushes(bench: Bench, way: int) -> None:
-    """A push must leave some of the part behind. The opposite way has the transposed reach."""
+def _mask_free_pieces(bench: Bench) -> None:
+    """Allow every push of a piece that still has others in its part."""
+    mask, pushes = bench.action_mask, 6 * bench.side
+    for piece in range(len(bench.part)):
+        is_held = bench.part[piece] & ~(1 << piece) != 0
+        for push in range(piece * pushes, (piece + 1) * pushes):
+            mask[push] = is_held
+
+
+@kernel
+def _mask_blocked_pushes(bench: Bench, way: int) -> None:
     measure_reach(bench, way)
     mask, side = bench.action_mask, bench.side
     for piece in range(len(bench.part)):
-        ahead = behind = 0
-        for other in range(bench.count):
-            if bench.part[piece] >> other & 1:
-                ahead = max(ahead, bench.reach[piece, other])
-                behind = max(behind, bench.reach[other, piece])
-        first = (6 * piece + way) * side
+        longest, first = longest_push(bench, piece), (6 * piece + way) * side
         for distance in range(side):
-            mask[first + distance], mask[first + side + distance] = (
-                distance < ahead,
-                distance < behind,
-            )
+            mask[first + distance] = distance < longest

@@ -20,13 +20,18 @@ from chain_env.stacking.puzzle import Puzzle
 
 MAX_BATCH_BYTES = 2**32
 INFO_KEYS = ("steps", "refused", "occupied", "placed_pieces", "solved")
+STEP_BUDGET = 30  # as in the published runs
+_STEPS_PER_PIECE = 2  # for a puzzle that is too large for that
 
 
 @dataclass(frozen=True)
 class Rules:
-    max_steps: int
+    max_steps: int | None
     stable: bool = False
     clear_path: bool = False
+
+    def step_budget(self, puzzle: Puzzle) -> int:
+        return self.max_steps or max(STEP_BUDGET, _STEPS_PER_PIECE * len(puzzle.pieces))
 
 
 class Boards:
@@ -60,6 +65,7 @@ class Boards:
         fields, tables = self.fields, [self._table(puzzle, piece) for piece in puzzle.pieces]
         ends = list(itertools.accumulate([len(table.slots) for table in tables]))
         fields["piece_count"][index], fields["volume"][index] = len(ends), math.prod(puzzle.box)
+        fields["max_steps"][index] = self.rules.step_budget(puzzle)
         fields["first_row"][index, 1 : len(ends) + 1] = ends
         np.concatenate([t.words for t in tables], out=fields["row_cells"][index, : ends[-1]])
         slots = [table.rotations if self.capacity.first_gap else table.slots for table in tables]
@@ -116,8 +122,7 @@ def _allocate(count: int, capacity: Capacity, rules: Rules) -> NDArray[Any]:
         most = MAX_BATCH_BYTES // layout.itemsize
         raise InputError(f"num_envs must be at most {most:,} for puzzles of this size.")
     arenas = Board.allocate(count, layout)
-    for name, value in vars(rules).items():
-        arenas[name] = value
+    arenas["stable"], arenas["clear_path"] = rules.stable, rules.clear_path
     arenas["grid_depth"], arenas["grid_height"] = grid[1:]
     arenas["slots_per_piece"], arenas["first_gap"] = capacity.slots_per_piece, capacity.first_gap
     arenas["floor"] = pack(np.arange(0, cells, grid[2]), cells)

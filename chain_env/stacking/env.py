@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from assembly_suite.keywords import require_flag
 from assembly_suite.tools import Arguments, Call, Reply
 from chain_env.doors import Outcome, PuzzleEnv
 from chain_env.drawing.views import Pixels
@@ -19,7 +20,7 @@ from chain_env.stacking.packing import DEFAULT_BUDGET, Budget
 from chain_env.stacking.planning import Step, reference_plan, shortest_plan
 from chain_env.stacking.puzzle import Puzzle
 from chain_env.stacking.setup import set_up
-from chain_env.stacking.tools import TOOLBOX, Hands, call_for, instructions
+from chain_env.stacking.tools import Hands, call_for, instructions, toolbox
 
 
 class StackingEnv(PuzzleEnv):
@@ -30,7 +31,7 @@ class StackingEnv(PuzzleEnv):
     that is filled, and 1 more for filling it. An episode is truncated after `max_steps`.
     """
 
-    _toolbox, _info_keys = TOOLBOX, INFO_KEYS
+    _info_keys = INFO_KEYS
 
     def __init__(
         self,
@@ -39,18 +40,25 @@ class StackingEnv(PuzzleEnv):
         observation: str = "symbolic",
         image_size: tuple[int, int] = IMAGE_SIZE,
         render_mode: str | None = None,
+        piece_info: bool = False,
         **keywords: Any,
     ) -> None:
         sight = Sight(observation, image_size, render_mode)
         self._supply, self.boards = set_up(1, difficulty, **keywords)
-        capacity, rules = self.boards.capacity, self.boards.rules
-        super().__init__(sight, capacity.symbolic_space(), capacity.actions, rules.max_steps)
+        self._toolbox = toolbox(require_flag("piece_info", piece_info))
+        capacity = self.boards.capacity
+        super().__init__(sight, capacity.symbolic_space(), capacity.actions)
 
     def step(self, action: Any) -> Outcome:
         boards = self.boards
         boards.actions[0] = self._check_action(action)
         turns.play(boards.memory, boards.actions)
         return self._outcome()
+
+    def continue_turn(self) -> None:
+        """Let the next call share the last one's step, as the calls of one turn do in the paper."""
+        steps = self.boards.fields["steps"]
+        steps[0] = max(steps[0] - 1, 0)
 
     def _outcome(self) -> Outcome:
         boards = self.boards
@@ -102,8 +110,8 @@ class StackingEnv(PuzzleEnv):
         self.boards.load(0, puzzle)
         self._moves: list[Step] = []
 
-    def _has_ended(self) -> bool:
-        return bool(self.boards.fields["solved"][0] or self.boards.fields["truncated"][0])
+    def _field(self, name: str) -> Any:
+        return self.boards.fields[name][0]
 
     def _carry_out(self, call: Arguments) -> Reply:
         hands = Hands(self.boards)

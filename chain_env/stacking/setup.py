@@ -6,7 +6,7 @@ from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.keywords import require_flag
 from assembly_suite.pools import open_pool
 from assembly_suite.validation import Source
-from chain_env.keywords import MAX_STEPS, Supply, check_custom
+from chain_env.keywords import Supply, check_custom, check_max_steps
 from chain_env.pieces import MAX_PIECES
 from chain_env.polycubes import Cell
 from chain_env.stacking.boards import Boards, Rules
@@ -15,8 +15,6 @@ from chain_env.stacking.levels import FAMILIES, SOMA, benchmark_puzzles
 from chain_env.stacking.manifest import load_puzzle
 from chain_env.stacking.puzzle import Puzzle, check_box
 
-STEP_BUDGET = 30  # as in the published runs
-_STEPS_PER_PIECE = 2  # for a puzzle that is too large for that
 CAPACITIES = {
     "easy": Capacity((3, 4, 5), pieces=13, rotations=3),
     "medium": Capacity((3, 3, 4), pieces=8, rotations=24),
@@ -52,10 +50,8 @@ def set_up(
         supply = Supply(open_pool(family, pool_size, pool_seed, split), benchmark_puzzles)
         capacity = _padded(CAPACITIES[difficulty], *padding)
         capacity.require_room(f"The {difficulty} pool", CAPACITIES[difficulty])
-    if max_steps is None:
-        max_steps = max(STEP_BUDGET, _STEPS_PER_PIECE * len(own.pieces) if puzzle else 0)
     rules = Rules(
-        require_integer("max_steps", max_steps, 1, MAX_STEPS),
+        check_max_steps(max_steps),
         require_flag("stable", stable),
         require_flag("clear_path", clear_path),
     )

@@ -52,11 +52,13 @@ class GetPieceInfo(Arguments):
     """Give the exact shape of a piece, and where it lies."""
 
     read_only = True
-    listed = False  # it gives away what the pictures are meant to test
     piece_id: PieceId
 
 
-TOOLBOX = Toolbox(place=Place, pickup=Pickup, state=State, get_piece_info=GetPieceInfo)
+def toolbox(piece_info: bool) -> Toolbox:
+    """`get_piece_info` gives away what the pictures are meant to test, so it must be asked for."""
+    telling = {"get_piece_info": GetPieceInfo} if piece_info else {}
+    return Toolbox(place=Place, pickup=Pickup, state=State, **telling)
 
 
 def call_for(step: Step) -> Call:
@@ -81,7 +83,7 @@ def instructions(puzzle: Puzzle, rules_in_force: Rules) -> str:
         lines.append("Each piece's centre of mass must stay above what bears it from below.")
     if rules_in_force.clear_path:
         lines.append("Pieces go in and out from straight above, so nothing may lie over them.")
-    steps = rules_in_force.max_steps
+    steps = rules_in_force.step_budget(puzzle)
     return "\n".join([*lines, f"You have {steps} steps. Every call costs one, even if it fails."])
 
 

@@ -62,7 +62,7 @@ def suppose(memory: Memory, index: int, piece: int, row: int) -> None:
 
 @kernel
 def _play(board: Board, action: int) -> None:
-    if board.action_mask[action]:
+    if board.action_mask[action] and board.steps < board.max_steps:
         piece, row = decode(board, action)
         _move(board, piece, row)
     else:
@@ -85,11 +85,11 @@ def _score(board: Board) -> float:
 
 @kernel
 def _account(board: Board, refused: bool, reward: float) -> None:
-    board.steps += 1
+    board.steps = min(board.steps + 1, board.max_steps)
     board.refused += refused
     board.reward = reward
     board.truncated = board.steps >= board.max_steps and not board.solved
-    board.steps_left[0] = max(0, board.max_steps - board.steps) / board.max_steps
+    board.steps_left[0] = (board.max_steps - board.steps) / board.max_steps
 
 
 @kernel

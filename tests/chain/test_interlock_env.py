@@ -79,7 +79,7 @@ def test_bad_calls_change_nothing(name, arguments, error):
 
 @given(LEVELS, st.randoms(use_true_random=False))
 def test_any_slide_is_judged_as_cell_by_cell(level, rng):
-    env = start(level)
+    env = start(level, max_steps=99)
     for call in env.reference_calls()[: rng.randrange(12)]:
         env.call(*call)
     count = len(env.puzzle.pieces)
@@ -99,14 +99,17 @@ def test_any_slide_is_judged_as_cell_by_cell(level, rng):
 
 
 @settings(max_examples=25)
-@given(LEVELS, st.integers(0, 999), st.booleans(), st.booleans())
-def test_the_two_doors_agree_and_nothing_overlaps(level, seed, assemble, rotation):
-    acting, calling = (start(level, assemble=assemble, rotation=rotation) for _ in range(2))
+@given(LEVELS, st.integers(0, 999), st.booleans(), st.booleans(), st.booleans())
+def test_the_two_doors_agree_and_nothing_overlaps(level, seed, assemble, rotation, aided):
+    keywords = {"assemble": assemble, "rotation": rotation, "collision_mask": aided}
+    acting, calling = (start(level, **keywords) for _ in range(2))
     rng, total = np.random.default_rng(seed), acting.metrics()["progress"]
     for _ in range(12):
         action = any_allowed(acting, rng)
-        assert calling.call(*acting.call_for(action))["status"] == "success"
+        reply = calling.call(*acting.call_for(action))
         _, reward, solved, _, info = acting.step(action)
+        assert reply["status"] == "success" or (reply["error"], aided) == ("Blocked", False)
+        assert info["refused"] == calling.metrics()["refused"]
         total += reward
         assert same(position(acting), position(calling))
         assert total == pytest.approx(info["progress"] + solved)  # so no loop pays
@@ -119,8 +122,8 @@ def test_the_two_doors_agree_and_nothing_overlaps(level, seed, assemble, rotatio
 
 @settings(max_examples=10)
 @given(LEVELS)
-def test_the_mask_allows_exactly_the_pushes_that_leave_something_behind(level):
-    env = start(level)
+def test_the_collision_mask_allows_exactly_the_pushes_of_at_most_half_the_pieces(level):
+    env = start(level, collision_mask=True)
     pieces, everyone = env.puzzle.pieces, range(len(env.puzzle.pieces))
     mask = env.action_masks().reshape(8, 6, 8)
     for piece, (way, direction), distance in itertools.product(
@@ -130,8 +133,58 @@ def test_the_mask_allows_exactly_the_pushes_that_leave_something_behind(level):
         for member in group:
             hit = [k for k in everyone if collides(pieces, [member], [k], direction, distance)]
             group += [k for k in hit if k not in group]
-        assert mask[piece, way, distance - 1] == (len(group) < len(pieces))
+        assert mask[piece, way, distance - 1] == (2 * len(group) <= len(pieces))
     assert not mask[len(pieces) :].any()
+
+
+@pytest.mark.parametrize("rotation", [False, True])
+def test_the_default_mask_tells_only_which_pieces_are_held(rotation):
+    env = custom("Interlock", BRACKET, rotation=rotation)
+    assert env.action_masks().all()
+    before = position(env)
+    *_, info = env.step(np.ravel_multi_index((2, 0, 1), (3, 6, 4)))  # two cells towards the wall
+    assert (info["steps"], info["refused"]) == (1, 1) and same(position(env), before)
+    move(env, [1, 2], "x", -1)
+    pushes, turns = np.split(env.action_masks(), [3 * 6 * 4])
+    assert pushes.tolist() == [False] * 24 + [True] * 48
+    assert turns.tolist() == ([False] * 6 + [True] * 12) * rotation
+
+
+def test_masked_random_play_opens_at_most_a_quarter_of_the_medium_levels():
+    rng, opened = np.random.default_rng(0), []
+    for level in list(chain_env.levels("CHAIN-Interlock-medium-v1")) * 10:
+        env = start(level)
+        while not env.has_ended:
+            env.step(any_allowed(env, rng))
+        opened.append(env.metrics()["solved"])
+    assert 0 < np.mean(opened) <= 1 / 4
+
+
+def push_for(env, group, way, distance):
+    """A push that moves some of `group` and nothing else, and the pieces that it moves."""
+    for piece in group:
+        action = np.ravel_multi_index((piece, way, distance - 1), (8, 6, 8))
+        if env.action_masks()[action]:
+            arguments = env.call_for(action)[1]
+            moved = set(arguments.get("piece_ids", [piece]))
+            if moved <= group:
+                return action, moved
+    return None, group
+
+
+@pytest.mark.parametrize("level", benchmark_locks())
+def test_pushes_open_every_level_within_its_budget(level):
+    env = start(level, collision_mask=True)
+    for slide in chain_env.analyse_burr(env.puzzle.pieces).plan:
+        group, way = set(slide.pieces), list(DIRECTIONS).index(slide.direction)
+        if 2 * len(group) > len(slide.among):
+            group, way = set(slide.among) - group, way ^ 1
+        while group:
+            action, moved = push_for(env, group, way, min(slide.distance, 8))
+            group -= moved
+            if action is not None:  # or these pieces have come free already
+                env.step(action)
+    assert env.metrics()["solved"]
 
 
 @pytest.mark.parametrize("level", benchmark_locks())
@@ -141,7 +194,7 @@ def test_a_level_goes_back_together_and_its_film_is_valid_for_solid_pieces(level
         assert not building.has_ended and building.call(*call)["status"] == "success"
     assert building.metrics()["solved"]
 
-    env, rng = start(level), np.random.default_rng(0)
+    env, rng = start(level, collision_mask=True), np.random.default_rng(0)
     while not env.has_ended:
         env.call(*env.call_for(any_allowed(env, rng)))
     pieces = list(env.puzzle.pieces)

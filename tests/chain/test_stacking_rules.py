@@ -89,10 +89,14 @@ def test_a_malformed_call_has_no_code(name, arguments):
     assert (reply["status"], set(reply)) == ("error", {"status", "message"})
 
 
-def test_shapes_are_told_by_the_unlisted_tool_only():
+def test_shapes_are_told_only_by_a_tool_that_was_asked_for():
     env = custom("Stacking", PUZZLE)
     assert [tool["name"] for tool in env.tools] == ["place", "pickup", "state"]
     assert "get_piece_info" not in env.call("get_piece")["message"]
+    assert set(env.call("get_piece_info", {"piece_id": "0"})) == {"status", "message"}
+
+    env = custom("Stacking", PUZZLE, piece_info=True)
+    assert env.tools[-1]["name"] == "get_piece_info"
     assert place(env, 0, "221 222")["transform"] == {"rotation": 2, "position": [2, 2, 1]}
     info = env.call("get_piece_info", {"piece_id": "0"})["info"]
     assert (info["voxels_local"], info["world_cells"]) == (DOMINO, cells("221 222"))
@@ -149,7 +153,9 @@ def call_by_the_manual(env, action):
 @settings(max_examples=20)
 @given(st.sampled_from(RULES), st.integers(0, 999))
 def test_the_two_doors_agree_and_nothing_overlaps(rules, seed):
-    acting, calling = (custom("Stacking", PUZZLE, max_box=(3, 3, 4), **rules) for _ in range(2))
+    acting, calling = (
+        custom("Stacking", PUZZLE, max_box=(3, 3, 4), max_steps=60, **rules) for _ in range(2)
+    )
     rng, total = np.random.default_rng(seed), 0
     for _ in range(60):
         action = (
