@@ -9,6 +9,16 @@ from rich.progress import track
 
 T = TypeVar("T")
 
+PIPE_WIDTH = 1000
+
+
+def wide_console() -> Console:
+    """The standard output, on which nothing is folded or cut where there is no screen to fit."""
+    console = Console()
+    if not console.is_terminal:
+        console.width = PIPE_WIDTH
+    return console
+
 
 def printable(text: str) -> str:
     """Spell out line breaks and terminal controls."""

@@ -1,13 +1,15 @@
-"""What programs may rely on, against the list in `public_surface.txt`.
+"""The names that the user docs show, against the list in `public_surface.txt`.
 
-A released line may gain an optional argument and is otherwise kept for good. After an addition,
-write the list anew with `python -m tests.test_public_surface`.
+A program that follows a release's docs keeps working. Change a line so that one would break only
+where users gain, and put the upgrade step in the changelog. What the docs do not show is not
+listed, and may change freely. Write the list anew with `python -m tests.test_public_surface`.
 """
 
 import dataclasses
 import importlib
 import inspect
 import pkgutil
+import re
 from pathlib import Path
 
 import gymnasium as gym
@@ -18,9 +20,19 @@ from assembly_suite import environment_ids
 from assembly_suite.cli import COMMANDS
 from assemblygrid import parallel_env
 from chain_env.stacking.setup import set_up
+from tests.test_docs import PAGES
 
 LIST = Path(__file__).with_name("public_surface.txt")
 PACKAGES = ("assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines")
+
+
+def words_in_the_docs():
+    """Those set as code, in a block or in a line."""
+    text = "".join(page.read_text("utf-8") for page in PAGES)
+    return set(re.findall(r"\w+", " ".join(re.findall(r"```.*?```|`.*?`", text, re.DOTALL))))
+
+
+SHOWN = words_in_the_docs() | {"__call__"}
 
 
 def is_ours(thing):
@@ -47,9 +59,9 @@ def member_lines(name, kind):
     fields = getattr(kind, "_fields", ()) or getattr(kind, "model_fields", ())
     if dataclasses.is_dataclass(kind):
         fields = [field.name for field in dataclasses.fields(kind)]
-    yield from (f"{name}.{field}" for field in fields)
+    yield from (f"{name}.{field}" for field in fields if field in SHOWN)
     for key, value in sorted(members.items()):
-        if key.startswith("_") and key != "__call__":
+        if key not in SHOWN:
             continue
         if inspect.isroutine(value) and callable(getattr(kind, key)):
             yield f"{name}.{key}{arguments(getattr(kind, key))}"

@@ -1,5 +1,6 @@
 """A recording is JSON Lines: a header that says how to start the episode, then one line a call."""
 
+import itertools
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from pydantic import Field, model_validator
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath
 from assembly_suite.recording.ledger import SUFFIX as LEDGER_SUFFIX
+from assembly_suite.recording.paths import absolute_paths, located_paths, relative_paths
 from assembly_suite.recording.values import plain
 from assembly_suite.registry import find
 from assembly_suite.validation import Description, Real, Whole
@@ -24,18 +26,26 @@ MAX_RECORDING_BYTES = 200_000_000
 MAX_CALLS = 500_000
 _LONGEST = 10**9  # seconds, so that an export can give every call a date
 _GLANCE = 65_536  # bytes of the first line in which the format is looked for
+_LEFT_OUT = [
+    ("prompt", None),
+    ("text", None),
+    ("read", None),
+    ("same_turn", False),
+    ("skipped", ()),
+]
 
 Env = gymnasium.Env[Any, Any]
 
 
 class Header(Description):
     format: Literal["assembly-recording"] = "assembly-recording"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     env_id: str
     keywords: dict[str, Any]
     seed: Whole | None
     options: dict[str, Any]
     task_id: str | None = None  # the fingerprint of an object or a puzzle
+    prompt: str | None = None  # the task as a model was told it
 
     @model_validator(mode="after")
     def _require_one_episode(self) -> Self:
@@ -49,7 +59,7 @@ class Header(Description):
         spec = env.unwrapped.spec
         if spec is None:
             raise InputError("Only an environment from gymnasium.make can be recorded.")
-        entry, given = find(spec.id), plain(spec.kwargs, strict=True)
+        entry, given = find(spec.id), absolute_paths(plain(spec.kwargs, strict=True))
         return cls(
             env_id=entry.id,
             # What the id implies is the registry's affair, and stays out of the format.
@@ -68,6 +78,9 @@ class Entry(Description):
     reply: dict[str, Any]  # without the bytes of images
     time: Annotated[Real, Field(ge=0, le=_LONGEST)]  # seconds since the reset
     text: str | None = None  # what a model said with the call
+    read: str | None = None  # what it was sent in return, if that is not `reply`; "" for nothing
+    same_turn: bool = False  # whether it came in one turn with the call before
+    skipped: tuple[str, ...] = ()  # later calls of its turn, which were not carried out
 
 
 @dataclass(frozen=True)
@@ -77,8 +90,10 @@ class Recording:
     origin: str = "recording"  # what error messages call it
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        keywords = relative_paths(self.header.keywords, Path(path))
+        header = self.header.model_copy(update={"keywords": keywords})
         with atomic_file(Path(path), overwrite) as file:
-            file.writelines(map(_line, (self.header, *self.calls)))
+            file.writelines(map(_line, (header, *self.calls)))
             _require_room(path, file.tell(), len(self.calls))
 
 
@@ -109,18 +124,18 @@ def is_recording(path: Path) -> bool:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
-def read_recording(path: FilePath) -> Recording:
-    """Read a recording. A last line that a kill has cut short is left out."""
+def read_recording(path: FilePath, most_calls: int | None = None) -> Recording:
+    """Read a recording, or its start. A last line that a kill has cut short is left out."""
     try:
         if Path(path).exists() and not Path(path).is_file():
             raise InputError(f"{path}: is not a plain file. Give one recording.")
         with Path(path).open("rb") as file:
-            return _parse(file, path)
+            return _parse(file, path, most_calls)
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}.") from None
 
 
-def _parse(file: BinaryIO, path: FilePath) -> Recording:
+def _parse(file: BinaryIO, path: FilePath, most_calls: int | None) -> Recording:
     _require_room(path, os.fstat(file.fileno()).st_size, 0)
     documents = _documents(file, path)
     where, first = next(documents, ("", None))
@@ -129,7 +144,8 @@ def _parse(file: BinaryIO, path: FilePath) -> Recording:
             f"{path}: is not a recording: its first line must be UTF-8 JSON that names {FORMAT!r}."
         )
     header, calls = Header.parse({"version": None} | first, where), []  # a file must state it
-    for origin, document in documents:
+    header = header.model_copy(update={"keywords": located_paths(header.keywords, Path(path))})
+    for origin, document in itertools.islice(documents, most_calls):
         calls.append(Entry.parse(document, origin))
         _require_room(path, 0, len(calls))
     return Recording(header, tuple(calls), str(path))
@@ -143,7 +159,7 @@ def _require_room(path: FilePath, size: int, calls: int) -> None:
 
 
 def _line(record: Description) -> bytes:
-    fields = {key: value for key, value in record if (key, value) != ("text", None)}
+    fields = {key: value for key, value in record if (key, value) not in _LEFT_OUT}
     return json.dumps(fields, allow_nan=False).encode() + b"\n"
 
 

@@ -21,7 +21,7 @@ EXECUTION_FAILURES = ("out_of_tokens", "timeout", "failed", "interrupted")
 
 class Ledger(Description):
     format: Literal["assembly-ledger"] = "assembly-ledger"
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     task: str
     epoch: Annotated[Whole, Field(ge=1)] | None = None  # None over MCP: each episode is a run
     conditions: dict[str, Any]  # the model and its settings
@@ -31,11 +31,14 @@ class Ledger(Description):
     seconds: Annotated[Real, Field(ge=0)] = 0
     input_tokens: Count | None = None
     output_tokens: Count | None = None
+    cached_tokens: Count | None = None  # of the input. Version 1 did not count them
+    cache_write_tokens: Count | None = None  # of the input too
     retries: Count = 0
     idle_turns: Count = 0
     malformed_calls: Count = 0
     claim: Claim | None = None
     closing: str | None = None
+    last_words: str | None = None  # a last turn of which no call was carried out
 
     @classmethod
     def beside(cls, recording: Path) -> Self | None:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from assembly_suite.conventions import check_render_mode
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath
+from assembly_suite.recording import migration
 from assembly_suite.recording.files import Entry, Env, Header, Recording, append
 from assembly_suite.recording.values import difference, plain, without_images
 from assembly_suite.registry import find
@@ -28,7 +29,7 @@ Outcome = tuple[Any, Any, bool, bool, dict[str, Any]]
 class Recorder:
     """Reset `env`, and append each call or step to a file before its answer is returned.
 
-    `start` is what the reset returned.
+    `start` is what the reset returned. `prompt` is the task as a model is told it.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class Recorder:
         seed: int | None = None,
         options: dict[str, Any] | None = None,
         overwrite: bool = False,
+        prompt: str | None = None,
     ) -> None:
         self._env, self._path = env, Path(path).absolute()
         if not _has_tools(env):
@@ -47,19 +49,16 @@ class Recorder:
         if seed is None and (_has_tools(env) or (options or {}).get("instance") is None):
             seed = secrets.randbits(32)
         self.start = env.reset(seed=seed, options=options)
-        Recording(Header.of(env, seed, options)).save(path, overwrite=overwrite)
-        self._started, self._made, self._kept = time.monotonic(), 0, 0
+        header = Header.parse(dict(Header.of(env, seed, options)) | {"prompt": prompt}, "Recorder")
+        Recording(header).save(path, overwrite=overwrite)
+        self._started, self._kept, self._has_failed = time.monotonic(), 0, False
 
     def call(
         self, name: str, arguments: Mapping[str, Any] | None = None, *, text: str | None = None
     ) -> Reply:
         """Carry out a tool call. `text` is what a model said with it."""
-        if not _has_tools(self._env):
-            raise InputError("AssemblyGrid has no tools. Record it with step(actions).")
-        self._check(text)
-        name, arguments = plain(name), plain(arguments)  # so the call made is the call recorded
-        reply = cast(ToolDoor, self._env.unwrapped).call(name, arguments)
-        self._keep(name, arguments, without_images(reply), text)
+        reply, entry = self._carry_out(name, arguments, text)
+        self._keep(entry)
         return reply
 
     def step(self, actions: ArrayLike, *, text: str | None = None) -> Outcome:
@@ -68,21 +67,55 @@ class Recorder:
             raise InputError("AssemblyWorld and CHAIN are recorded with call(name, arguments).")
         self._check(text)
         outcome = self._env.step(actions)
-        self._keep(STEP, {"actions": np.asarray(actions).tolist()}, _as_reply(outcome), text)
+        arguments = {"actions": np.asarray(actions).tolist()}
+        self._keep(self._entry(STEP, arguments, _as_reply(outcome), text))
         return outcome
 
+    def _carry_out(
+        self, name: str, arguments: Any, text: str | None, same_turn: bool = False
+    ) -> tuple[Reply, Entry]:
+        if not _has_tools(self._env):
+            raise InputError("AssemblyGrid has no tools. Record it with step(actions).")
+        self._check(text)
+        name, arguments = plain(name), plain(arguments)  # so the call made is the call recorded
+        reply = _call(self._env, name, arguments, same_turn)
+        return reply, self._entry(name, arguments, without_images(reply), text, same_turn)
+
     def _check(self, text: object) -> None:
-        if self._kept < self._made:  # a replay would otherwise reach another state, unnoticed
-            raise InputError(f"{self._path}: call {self._made} was not written. Start again.")
+        if self._has_failed:  # a replay would otherwise reach another state, unnoticed
+            raise InputError(f"{self._path}: call {self._kept + 1} was not written. Start again.")
         if not isinstance(text, str | None):
             raise InputError(f"text must be a string or None, not {reprlib.repr(text)}.")
 
-    def _keep(self, name: object, arguments: object, reply: Reply, text: str | None) -> None:
-        self._made += 1
+    def _entry(
+        self,
+        name: object,
+        arguments: object,
+        reply: Reply,
+        text: str | None,
+        same_turn: bool = False,
+    ) -> Entry:
         seconds = round(time.monotonic() - self._started, 3)
-        entry = Entry(name=name, arguments=arguments, reply=reply, time=seconds, text=text or None)
-        append(self._path, entry, self._made)
-        self._kept += 1
+        said: dict[str, Any] = {"text": text or None, "same_turn": same_turn}
+        return Entry(name=name, arguments=arguments, reply=reply, time=seconds, **said)
+
+    def _keep(self, entry: Entry) -> None:
+        self._has_failed = True
+        append(self._path, entry, self._kept + 1)
+        self._kept, self._has_failed = self._kept + 1, False
+
+
+class TurnRecorder(Recorder):
+    """A recorder that holds back a turn's calls until it is known what the model reads of them."""
+
+    def carry_out(
+        self, name: str, arguments: Any, text: str, same_turn: bool
+    ) -> tuple[Reply, Entry]:
+        """The reply to a call, and the entry that `keep` must be given."""
+        return self._carry_out(name, arguments, text, same_turn)
+
+    def keep(self, entry: Entry, read: str, skipped: tuple[str, ...] = ()) -> None:
+        self._keep(entry.model_copy(update={"read": read, "skipped": skipped}))
 
 
 def replay(recording: Recording, **keywords: Any) -> Env:
@@ -101,6 +134,12 @@ def replay_steps(recording: Recording, **keywords: Any) -> Iterator[Env]:
 
 def restart(recording: Recording, **keywords: Any) -> Env:
     """The environment as it was before the first call."""
+    env = _start(recording, keywords)
+    needed = migration.keywords_for(recording, env)
+    return _start(recording, keywords | needed) if needed else env
+
+
+def _start(recording: Recording, keywords: dict[str, Any]) -> Env:
     header = recording.header
     try:
         check_render_mode(header.keywords.get("render_mode"))  # or Gymnasium would open a window
@@ -122,7 +161,8 @@ def replies(env: Env, recording: Recording) -> Iterator[Reply]:
     for number, entry in enumerate(recording.calls, start=1):
         try:
             reply = _repeat(env, entry)
-            fault = difference(entry.reply, without_images(reply), "reply")
+            expected = migration.expected_reply(recording, entry, reply)
+            fault = difference(expected, without_images(reply), "reply")
         except InputError as error:
             fault = str(error).removesuffix(".")
         if fault:
@@ -135,10 +175,16 @@ def replies(env: Env, recording: Recording) -> Iterator[Reply]:
 
 def _repeat(env: Env, entry: Entry) -> Reply:
     if _has_tools(env):
-        return cast(ToolDoor, env.unwrapped).call(entry.name, entry.arguments)
+        return _call(env, entry.name, entry.arguments, entry.same_turn)
     if entry.name == STEP and isinstance(entry.arguments, dict) and "actions" in entry.arguments:
         return _as_reply(env.step(entry.arguments["actions"]))
     raise InputError(f"AssemblyGrid takes only {STEP!r}, with the argument 'actions'.")
+
+
+def _call(env: Env, name: Any, arguments: Any, same_turn: bool) -> Reply:
+    if same_turn and hasattr(env.unwrapped, "continue_turn"):  # where a turn is one step
+        env.unwrapped.continue_turn()
+    return cast(ToolDoor, env.unwrapped).call(name, arguments)
 
 
 def _as_reply(outcome: Outcome) -> Reply:

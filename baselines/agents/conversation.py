@@ -1,7 +1,6 @@
 """The exchange between a model, reached through Inspect, and one episode."""
 
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from inspect_ai.event import ModelEvent
 from inspect_ai.log import transcript
@@ -9,22 +8,30 @@ from inspect_ai.model import (
     ChatMessage,
     ChatMessageTool,
     ChatMessageUser,
+    Content,
     ContentImage,
+    ContentText,
     Model,
     ModelOutput,
+    ModelUsage,
 )
 from inspect_ai.tool import ToolInfo, ToolParams
 from inspect_ai.util import LimitExceededError, time_limit
 
+from assembly_suite.errors import InputError
 from assembly_suite.recording.ledger import Ending
-from baselines.agents.guides import Answer, Picture, PuzzleGuide
+from baselines.agents import providers
+from baselines.agents.guides import Answer, PuzzleGuide
+from baselines.agents.pictures import Picture
 from baselines.agents.play import Play, Request
 from baselines.agents.settings import Settings
 from baselines.agents.text_actions import explain, read_actions, read_closing
 
-MOST_IDLE_TURNS = 3  # in a row, where no budget of steps would stop them
+REFERENCE_BYTES = 10_000_000  # with eight pictures more, within the 20 MB of Google's requests
 
 _TURN_IS_A_STEP = "Each of your turns costs one, even if its calls fail or it has none."
+_CALL_IS_A_STEP = "Each call costs one, even if it fails, and so does a turn without a call."
+_DROPPED = ContentText(text="(An earlier picture.)")
 _ONE_SHOT = (
     "You answer once, and see no results. Write your whole plan as a series of actions. They are "
     "carried out in order, and one that fails is skipped."
@@ -41,13 +48,14 @@ _LIMITS: dict[str, Ending] = {
 
 
 class Conversation:
+    """The messages of one episode. No two in a row are the user's, as chat templates demand."""
+
     def __init__(self, model: Model, play: Play, settings: Settings) -> None:
         self.messages: list[ChatMessage] = []
         self._model, self._play, self._is_one_shot = model, play, settings.is_one_shot
         self._in_text = settings.text_actions or settings.is_one_shot
         self._window = settings.images or play.guide.images
-        self._shown: deque[int] = deque()  # the messages that still hold a picture
-        self._idle = 0
+        self._shown: list[tuple[int, int]] = []  # the message and block of each picture in view
         self._tools = [
             ToolInfo(
                 name=tool["name"],
@@ -56,42 +64,48 @@ class Conversation:
             )
             for tool in ([] if self._in_text else play.guide.tools)
         ]
+        providers.allow_optional_arguments(model)
 
     async def run(self) -> None:
         play = self._play
         self._open()
-        play.start()
         try:
             with time_limit(play.minutes and 60 * play.minutes):
                 while not play.is_over:
                     await self._turn()
-                    play.save()
         except LimitExceededError as limit:
             play.end(_LIMITS.get(limit.type, "interrupted"))
-        except Exception as error:
-            play.end("failed", error=type(error).__name__)
+        except InputError:  # ours and not the provider's: the episode cannot be written
             raise
+        except Exception as error:
+            if not providers.is_context_overflow(error):
+                play.end("failed", error=type(providers.provider_error(error)).__name__)
+                raise
+            play.end("out_of_tokens")
         finally:
             play.count(retries=_retries())
             play.save()
 
     def _open(self) -> None:
-        play = self._play
-        blocks = [play.task("Each action costs one." if self._is_one_shot else _TURN_IS_A_STEP)]
+        play, guide = self._play, self._play.guide
+        step = _TURN_IS_A_STEP if guide.turn_is_one_step else _CALL_IS_A_STEP
+        blocks = [play.task("Each action costs one." if self._is_one_shot else step)]
         if self._in_text:
-            blocks += [explain(play.guide.tools), _ONE_SHOT if self._is_one_shot else _LAST_ACTION]
-        self._say("\n\n".join(blocks))
-        self.messages += map(_as_message, play.guide.references())  # these are never taken away
-        self._show_situation(())
+            blocks += [explain(guide.tools), _ONE_SHOT if self._is_one_shot else _LAST_ACTION]
+        references = play.with_status(guide.references(REFERENCE_BYTES))
+        prompt = "\n\n".join(filter(None, [*blocks, references.text]))
+        self._say(prompt, self._pictures(()), lasting=references.pictures)
+        play.start(prompt)
 
     async def _turn(self) -> None:
         output = await self._model.generate(list(self.messages), self._tools)
         self.messages.append(output.message)
-        if usage := output.usage:
-            cached = (usage.input_tokens_cache_read or 0) + (usage.input_tokens_cache_write or 0)
-            read = usage.input_tokens + cached
-            # Some providers count reasoning in the total alone.
-            self._play.spend(read, max(usage.output_tokens, usage.total_tokens - read))
+        if output.usage:
+            self._spend(output.usage)
+        if output.stop_reason == "content_filter":
+            raise providers.FilteredReplyError(
+                f"The provider's content filter stopped the reply. {output.completion}"
+            )
         if output.stop_reason == "model_length":
             self._play.end("out_of_tokens")
         elif self._is_one_shot:
@@ -99,67 +113,71 @@ class Conversation:
         else:
             self._act(output)
 
+    def _spend(self, usage: ModelUsage) -> None:
+        cached, written = usage.input_tokens_cache_read or 0, usage.input_tokens_cache_write or 0
+        read = usage.input_tokens + cached + written
+        # Some providers count reasoning in the total alone.
+        self._play.spend(read, max(usage.output_tokens, usage.total_tokens - read), cached, written)
+
     def _follow_plan(self, text: str) -> None:
         plan = read_actions(text)
         self._play.step(plan[:1], text)
         for request in plan[1:]:
-            self._play.step([request])
+            if not self._play.is_over:
+                self._play.step([request])
         self._play.end("finished")
 
     def _act(self, output: ModelOutput) -> None:
-        text, calls = output.completion, output.message.tool_calls or []
-        requests = [Request(call.function, call.arguments, call.parse_error) for call in calls]
+        play, text, calls = self._play, output.completion, output.message.tool_calls or []
+        requests = [
+            Request(call.function, providers.arguments_as_sent(call), call.parse_error)
+            for call in calls
+        ]
         requests = requests or read_actions(text)[-1:]
-        self._idle = 0 if requests else self._idle + 1
-        if not requests:
-            self._pass(text)
+        # In AssemblyWorld, a message without a call may be the closing one.
+        closing = None if requests or isinstance(play.guide, PuzzleGuide) else read_closing(text)
+        if closing is not None:
+            play.finish(closing)
+            play.note_last_words(text)
             return
-        answers = self._play.step(requests, text)
+        answers = play.step(requests, text)
         self.messages += [
             ChatMessageTool(content=answer.text, tool_call_id=call.id, function=call.function)
             for call, answer in zip(calls, answers, strict=False)
         ]
-        if not calls:
-            self._say(answers[0].text)
-        self._show_situation(answers)
+        if not play.is_over:  # not every provider takes an image in a tool's result
+            self._say("" if calls else answers[0].text, self._pictures(answers))
 
-    def _pass(self, text: str) -> None:
-        """In AssemblyWorld, a message without a call may be the closing one."""
-        play = self._play
-        closing = None if isinstance(play.guide, PuzzleGuide) else read_closing(text)
-        if closing is not None:
-            play.finish(closing)
-            return
-        play.step([], text)
-        if self._idle == MOST_IDLE_TURNS and not play.max_steps:
-            play.finish(text)
-        self._say("That turn had no call. Make one, or call finish.")
-        self._show_situation(())
-
-    def _show_situation(self, answers: Iterable[Answer]) -> None:
-        guide, lines = self._play.guide, [self._play.outlook()]
-        if self._play.is_over:
-            return
-        pictures = [picture for answer in answers for picture in answer.pictures]
+    def _pictures(self, answers: Sequence[Answer]) -> list[Picture]:
+        guide = self._play.guide
         if isinstance(guide, PuzzleGuide):
-            lines.insert(0, guide.situation())
-            pictures.append(guide.picture())
-        self._say("\n".join(lines))
-        # Not every provider takes an image in a tool's result.
-        for picture in pictures:
-            self._shown.append(len(self.messages))
-            self.messages.append(_as_message(picture))
-        while len(self._shown) > self._window:
-            self.messages[self._shown.popleft()] = ChatMessageUser(content="(An earlier picture.)")
+            return [guide.picture()]
+        return [picture for answer in answers for picture in answer.pictures]
 
-    def _say(self, text: str) -> None:
-        if text:
-            self.messages.append(ChatMessageUser(content=text))
+    def _say(self, text: str, pictures: list[Picture], lasting: Sequence[Picture] = ()) -> None:
+        """Add the user's one message of this turn. `lasting` pictures are never taken away."""
+        if len(self._shown) + len(pictures) > self._window:
+            self._drop_pictures()
+        blocks: list[Content] = [ContentText(text=text)] if text else []
+        blocks += map(_as_image, lasting)
+        blocks += [_DROPPED] * (len(pictures) - self._window)
+        for picture in pictures[-self._window :]:
+            self._shown.append((len(self.messages), len(blocks)))
+            blocks.append(_as_image(picture))
+        if blocks:
+            self.messages.append(ChatMessageUser(content=blocks))
+
+    def _drop_pictures(self) -> None:
+        """All go at once. One a turn would rewrite the history, and so miss every prompt cache."""
+        for place, block in self._shown:
+            blocks = list(self.messages[place].content_list)
+            blocks[block] = _DROPPED
+            self.messages[place] = ChatMessageUser(content=blocks)
+        self._shown = []
 
 
-def _as_message(picture: Picture) -> ChatMessageUser:
-    address = f"data:{picture.mime_type};base64,{picture.data}"
-    return ChatMessageUser(content=[ContentImage(image=address)])
+def _as_image(picture: Picture) -> ContentImage:
+    return ContentImage(image=f"data:{picture.mime_type};base64,{picture.data}")
 
 
 def _retries() -> int:

@@ -1,13 +1,17 @@
 """A folder of one model's episodes, which a later command may resume."""
 
-import secrets
-from datetime import UTC, datetime
+import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from filelock import BaseFileLock, FileLock, Timeout
+
 from assembly_suite.errors import InputError
-from assembly_suite.recording import safe_name
+from assembly_suite.recording import Header, read_recording, safe_name
 from assembly_suite.recording.ledger import Ledger
+from assembly_suite.recording.paths import OWN_FILE_KEYWORDS
+from assembly_suite.writing import writing_to
 from baselines.differences import difference
 
 _WORTH_ANOTHER_TRY = ("failed", "interrupted")  # the other endings are the model's own doing
@@ -17,20 +21,80 @@ def usual_folder(model: object) -> Path:
     return Path("episodes", safe_name(str(model)))
 
 
-def new_recording_path(folder: Path, task: str) -> Path:
-    """No attempt replaces another, and those at one task sort by their start."""
-    moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S%f")
-    return folder / f"{safe_name(task)}.{moment}-{secrets.token_hex(2)}.jsonl"
+class Folder:
+    """The episodes that a folder holds. One that was played under other conditions is refused.
+
+    If `exclusive`, no other command may fill the folder until `close`.
+    """
+
+    def __init__(self, path: Path, conditions: dict[str, Any], exclusive: bool = True) -> None:
+        self.path = path.absolute()
+        self.provider_errors: Counter[str] = Counter()
+        self.fault: InputError | None = None  # after which no episode may start
+        self._lock = _acquire(path) if exclusive else None
+        self._task_ids: dict[str, str | None] = {}
+        self._names: dict[str, str] = {}
+        self._finished: dict[tuple[str, int | None], Path | None] = {}
+        try:
+            for recording in sorted(self.path.glob("*.jsonl")):
+                if ledger := Ledger.beside(recording):
+                    self._add(recording, ledger, conditions)
+        except InputError:
+            self.close()
+            raise
+
+    def _add(self, recording: Path, ledger: Ledger, conditions: dict[str, Any]) -> None:
+        if change := difference(ledger.conditions, conditions):
+            raise InputError(
+                f"{self.path}: its episodes and these differ in {change}. Choose another --out."
+            )
+        header = read_recording(recording, most_calls=0).header
+        self._task_ids[_origin(header)], self._names[_task(header)] = header.task_id, ledger.task
+        is_finished = ledger.ending not in _WORTH_ANOTHER_TRY
+        self._finished[_task(header), ledger.epoch] = recording if is_finished else None
+
+    def earlier_name(self, header: Header) -> str | None:
+        """A retry must sort after what it replaces, even if the task's file has been renamed."""
+        return self._names.get(_task(header))
+
+    def check_unchanged(self, header: Header) -> None:
+        """Episodes of a task's earlier form could neither stand for it nor be replayed."""
+        if self._task_ids.get(_origin(header), header.task_id) != header.task_id:
+            own = (header.keywords[key] for key in OWN_FILE_KEYWORDS if key in header.keywords)
+            raise InputError(
+                f"{self.path}: {next(own, header.env_id)} has changed since these episodes were "
+                "played. Restore it, or choose another --out."
+            )
+
+    def finished(self, header: Header, epoch: int) -> Path | None:
+        """The recording of this run, if it need not be played again."""
+        return self._finished.get((_task(header), epoch))
+
+    def close(self) -> None:
+        if self._lock:
+            self._lock.release(force=True)
 
 
-def finished_runs(folder: Path, conditions: dict[str, Any]) -> dict[tuple[str, int | None], Path]:
-    """The recordings that need not be played again, by task and epoch."""
-    latest = {}
-    for path in sorted(folder.glob("*.jsonl")):
-        if ledger := Ledger.beside(path):
-            if change := difference(ledger.conditions, conditions):
-                raise InputError(
-                    f"{folder}: its episodes and these differ in {change}. Choose another --out."
-                )
-            latest[ledger.task, ledger.epoch] = path, ledger.ending
-    return {run: path for run, (path, ending) in latest.items() if ending not in _WORTH_ANOTHER_TRY}
+def _acquire(folder: Path) -> BaseFileLock:
+    """The system lets go of the lock when its process ends, so a kill leaves none behind."""
+    lock = FileLock(folder.absolute() / ".lock", timeout=0, thread_local=False, is_singleton=True)
+    with writing_to(folder):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"{folder}: another command is playing into it. Wait, or choose another --out."
+            ) from None
+    return lock
+
+
+def _task(header: Header) -> str:
+    """What was played, wherever its file lay."""
+    return json.dumps([header.task_id, header.options])
+
+
+def _origin(header: Header) -> str:
+    """Where a task came from, whatever it held."""
+    own = [header.keywords.get(key) for key in OWN_FILE_KEYWORDS]
+    places = [str(Path(place).resolve()) for place in own if isinstance(place, str)]
+    return json.dumps([header.env_id, places, header.keywords.get("split"), header.options])

@@ -2,26 +2,16 @@
 
 import base64
 import copy
-import io
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from assembly_suite.recording.ledger import Claim
 from assembly_suite.tools import Arguments, Reply, Tool, Toolbox
-
-
-class Picture(NamedTuple):
-    data: str  # base64
-    mime_type: str
-
-    @classmethod
-    def of(cls, content: bytes, mime_type: str) -> "Picture":
-        return cls(base64.b64encode(content).decode(), mime_type)
+from baselines.agents.pictures import Picture, leading_pages
 
 
 class Answer(NamedTuple):
@@ -50,12 +40,17 @@ class Guide(ABC):
     images: ClassVar[int]
     token_budget: ClassVar[int | None] = None
     minutes: ClassVar[float | None] = None
+    turn_is_one_step: ClassVar[bool] = True  # or else each of its calls is one
     max_steps: int | None = None
     is_solved = False  # as far as the model may know
 
     def __init__(self, door: Any) -> None:
         self._door = door
-        self.tools: list[Tool] = [*door.tools, *Toolbox(finish=self.finish).describe()]
+        self.tools: list[Tool] = self.tools_of(door)
+
+    @classmethod
+    def tools_of(cls, door: Any) -> list[Tool]:
+        return [*door.tools, *Toolbox(finish=cls.finish).describe()]
 
     @abstractmethod
     def task(self) -> str: ...
@@ -64,8 +59,13 @@ class Guide(ABC):
     def answer(self, name: str, arguments: Any, reply: Reply) -> Answer:
         """What the model gets of a reply."""
 
-    def references(self) -> tuple[Picture, ...]:
-        return ()
+    def references(self, most_bytes: int) -> Answer:
+        """The pages that come with the task, and where to find any that do not fit."""
+        return Answer("")
+
+    def situation(self) -> str:
+        """What the model is told of the state after each turn."""
+        return ""
 
 
 class WorldGuide(Guide):
@@ -76,13 +76,16 @@ class WorldGuide(Guide):
     def task(self) -> str:
         return f"{self._door.instructions}\n\nGive that closing object as the arguments of finish."
 
-    def references(self) -> tuple[Picture, ...]:
-        return tuple(Picture.of(page.data, page.mime_type) for page in self._door.episode.reference)
+    def references(self, most_bytes: int) -> Answer:
+        pages = self._door.episode.reference
+        shown = leading_pages((page.data for page in pages), most_bytes)
+        rest = f"Pages 1 to {len(shown)} follow. Call read_manual_page for the others."
+        return Answer(rest if len(shown) < len(pages) else "", shown)
 
     def answer(self, name: str, arguments: Any, reply: Reply) -> Answer:
         images = (block for block in reply.get("content", ()) if block["type"] == "image")
         rest = {key: value for key, value in reply.items() if key != "content"}
-        pictures = tuple(Picture(block["data"], block["mimeType"]) for block in images)
+        pictures = tuple(Picture.of(base64.b64decode(block["data"])) for block in images)
         return Answer(json.dumps(rest or {"status": "completed"}), pictures, "error" in reply)
 
 
@@ -107,12 +110,7 @@ class PuzzleGuide(Guide):
         return Answer(f"{reply['status']}: {reply['message']}", (), reply["status"] != "success")
 
     def picture(self) -> Picture:
-        file = io.BytesIO()
-        Image.fromarray(self._door.picture()).save(file, "PNG", compress_level=1)
-        return Picture.of(file.getvalue(), "image/png")
-
-    @abstractmethod
-    def situation(self) -> str: ...
+        return Picture.from_pixels(self._door.picture())
 
     @abstractmethod
     def _follow(self, name: str, arguments: Mapping[str, Any], reply: Reply) -> None: ...
@@ -150,6 +148,7 @@ class StackingGuide(PuzzleGuide):
 
 class InterlockGuide(PuzzleGuide):
     images = 5
+    turn_is_one_step = False  # a hundred blind moves would open most locks
 
     def __init__(self, door: Any) -> None:
         super().__init__(door)
@@ -166,7 +165,7 @@ class InterlockGuide(PuzzleGuide):
         self._pieces, self.is_solved = reply["data"]["pieces"], reply["data"]["is_solved"]
 
 
-def guide_for(env_id: str, door: Any) -> Guide:
+def guide_for(env_id: str) -> type[Guide]:
     if env_id.startswith("AssemblyWorld"):
-        return WorldGuide(door)
-    return StackingGuide(door) if env_id.startswith("CHAIN-Stacking") else InterlockGuide(door)
+        return WorldGuide
+    return StackingGuide if env_id.startswith("CHAIN-Stacking") else InterlockGuide

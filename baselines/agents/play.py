@@ -2,26 +2,29 @@
 
 import json
 import math
+import secrets
 import time
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import gymnasium
 
 from assembly_suite.errors import InputError
-from assembly_suite.recording import Env, Recorder, plain
+from assembly_suite.recording import Entry, Env, Header, plain, safe_name
 from assembly_suite.recording.ledger import Claim, Ending, Ledger
-from assembly_suite.tools import Reply
-from baselines.agents.folders import new_recording_path
+from assembly_suite.recording.playing import TurnRecorder
 from baselines.agents.guides import Answer, guide_for
 from baselines.agents.settings import MAX_CALLS, Settings
-from baselines.suites import Instance, name_of
+from baselines.suites import Instance
 
 NO_CALL = "(no call)"  # what a recording has for a turn without one
 MAX_CALLS_A_TURN = 100
-MAX_CHARACTERS = 20_000  # of a call's arguments, and of the words kept with it
+MAX_CHARACTERS = 20_000  # of a call's arguments
+MOST_IDLE_TURNS = 3  # in a row, where no budget of steps would stop them
 PUZZLE_IMAGE_SIZE = (900, 1200)  # the paper's
+_MOST_KEPT = 1_000_000  # characters of a message, far more than a model writes
 _SEED = 0  # every task is named, so chance has no part
 
 _CHOSEN_BY = {
@@ -47,27 +50,54 @@ class Request(NamedTuple):
     fault: str | None = None
 
 
+_PASS = Request(NO_CALL, {}, "That turn had no call. Make one, or call finish.")
+
+
+class _Played(NamedTuple):
+    """A call that was carried out, with what the model is told of it."""
+
+    entry: Entry
+    answer: Answer
+
+
 class Play:
-    """Nothing is written, and no clock runs, before `start`."""
+    """Nothing is written, and no clock runs, before `start`.
+
+    `hears_the_end` says whether the model is sent the answers of its last turn.
+    """
 
     def __init__(
-        self, instance: Instance, settings: Settings, folder: Path, ledger: Ledger
+        self,
+        instance: Instance,
+        settings: Settings,
+        folder: Path,
+        ledger: Ledger,
+        hears_the_end: bool = False,
     ) -> None:
         self.ledger, self.path = ledger, new_recording_path(folder, name_of(instance))
-        self._env, self._options = _open(instance, settings), instance.options
-        self.guide = guide = guide_for(instance.env_id, self._env.unwrapped)
+        self._env, self._options = make_env(instance, settings), instance.options
+        self.header = _reset(self._env, instance)
+        self.guide = guide = guide_for(instance.env_id)(self._env.unwrapped)
         self.max_steps = settings.max_steps or guide.max_steps
         self.minutes = settings.minutes or guide.minutes
         self._token_budget = settings.token_budget or guide.token_budget or math.inf
+        self._is_one_shot, self._hears_the_end = settings.is_one_shot, hears_the_end
         self._listed = {tool["name"] for tool in guide.tools}
-        self._recorder: Recorder | None = None
-        self._start, self._calls = math.inf, 0
+        self._recorder: TurnRecorder | None = None
+        self._start, self._calls, self._idle = math.inf, 0, 0
         self.is_over = False
 
-    def start(self) -> Recorder:
+    def rename(self, task: str) -> None:
+        """Give the task another name, before the start."""
+        self._note(task=task)
+        self.path = new_recording_path(self.path.parent, task)
+
+    def start(self, prompt: str | None = None) -> TurnRecorder:
         if self._recorder is None:
             self.save()
-            self._recorder = Recorder(self._env, self.path, seed=_SEED, options=self._options)
+            self._recorder = TurnRecorder(
+                self._env, self.path, seed=_SEED, options=self._options, prompt=prompt
+            )
             self._start = time.monotonic()
         return self._recorder
 
@@ -80,29 +110,43 @@ class Play:
             lines.append(f"You have {self.minutes:g} minutes.")
         return "\n".join(lines)
 
-    def outlook(self) -> str:
-        if self.is_over:
-            return f"{_ENDINGS.get(self.ledger.ending, '')} The episode is over.".lstrip()
-        return f"Steps left: {self.max_steps - self.ledger.steps}." if self.max_steps else ""
+    def with_status(self, answer: Answer) -> Answer:
+        """An answer, followed by the situation and by what is left of the episode."""
+        lines = answer.text, self.guide.situation(), self._outlook()
+        return answer._replace(text="\n".join(filter(None, lines)))
 
     def step(self, requests: Sequence[Request], text: str = "") -> list[Answer]:
-        """Carry out any number of calls for the price of one step. `text` came with them."""
+        """Play one turn: any number of calls, and the `text` that came with them.
+
+        There is an answer to each call, or one to a turn that had none.
+        """
         self.start()
         self.check_clock()
-        if not self.is_over:
-            self.count(steps=1, idle_turns=int(not requests))
-            if not requests:
-                self._record(NO_CALL, {}, text)
-        answers = [self._answer(request, text, number) for number, request in enumerate(requests)]
-        if self.ledger.steps == self.max_steps or self._calls >= MAX_CALLS:
-            self.end("out_of_steps")
+        played, unplayed = self._play_turn(requests or [_PASS], text)
+        answers = [each.answer for each in played] + [self._decline(each) for each in unplayed]
+        last = max(len(played) - 1, 0)
+        answers[last] = self.with_status(answers[last])
+        unplayed = [each for each in unplayed if each is not _PASS and each.name != "finish"]
+        if played:
+            self._record(played, answers, unplayed)
+        elif self.ledger.last_words is None:
+            self.note_last_words(text, unplayed)
+        self.save()
         return answers
+
+    def note_last_words(self, text: str, requests: Sequence[Request] = ()) -> None:
+        lines = text, *map(_as_sent, requests)
+        self._note(last_words="\n".join(filter(None, lines))[:_MOST_KEPT] or None)
 
     def count(self, **amounts: int) -> None:
         self._note(**{key: (getattr(self.ledger, key) or 0) + add for key, add in amounts.items()})
 
-    def spend(self, input_tokens: int, output_tokens: int) -> None:
+    def spend(
+        self, input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0
+    ) -> None:
+        """Count a request's tokens. Of the input, so many were read from or written to a cache."""
         self.count(input_tokens=input_tokens, output_tokens=output_tokens)
+        self.count(cached_tokens=cached, cache_write_tokens=written)
         if (self.ledger.input_tokens or 0) + (self.ledger.output_tokens or 0) > self._token_budget:
             self.end("out_of_tokens")
 
@@ -116,11 +160,10 @@ class Play:
         self.end("finished", claim=claim, closing=json.dumps(plain(closing))[:MAX_CHARACTERS])
 
     def end(self, ending: Ending, **notes: str | None) -> None:
-        """The first ending stands."""
+        """The first ending stands. It is on disk after the next `save`."""
         if not self.is_over:
             self._note(ending=ending, seconds=self._seconds_played(), **notes)
-            self.is_over = True  # even if the ledger cannot be written
-            self.save()
+            self.is_over = True
 
     def save(self) -> None:
         if not self.is_over:
@@ -136,54 +179,108 @@ class Play:
     def _seconds(self) -> float:
         return round(max(time.monotonic() - self._start, 0), 3)
 
-    def _answer(self, request: Request, text: str, number: int) -> Answer:
+    def _outlook(self) -> str:
         if self.is_over:
-            return Answer("Not carried out: the episode is over.", is_error=True)
-        if number >= MAX_CALLS_A_TURN:
-            return Answer(f"Not carried out: a turn holds {MAX_CALLS_A_TURN} calls.", is_error=True)
-        name, arguments, fault = self._screen(request)
-        if name == "finish":
-            self.finish(arguments)
-            return Answer("Finished.")
-        reply = self._record(name, arguments, "" if number else text)
+            return f"{_ENDINGS.get(self.ledger.ending, '')} The episode is over.".lstrip()
+        return f"Steps left: {self.max_steps - self.ledger.steps}." if self.max_steps else ""
+
+    def _play_turn(
+        self, requests: Sequence[Request], text: str
+    ) -> tuple[list[_Played], Sequence[Request]]:
+        """The calls that were carried out, and those that were not."""
+        played: list[_Played] = []
+        for request in requests[:MAX_CALLS_A_TURN]:
+            if not (self.is_over or (played and self.guide.turn_is_one_step)):
+                self._check_budget()
+                self.count(steps=int(not self.is_over))
+            if request.name == "finish":
+                self.finish(request.arguments)
+            if self.is_over:
+                break
+            played.append(self._carry_out(request, "" if played else text, bool(played)))
+        self._check_budget()
+        if self._idle == MOST_IDLE_TURNS and not self.max_steps:
+            self.finish(text)
+        return played, requests[len(played) :]
+
+    def _check_budget(self) -> None:
+        if self.ledger.steps == self.max_steps or self._calls >= MAX_CALLS:
+            self.end("out_of_steps")
+
+    def _carry_out(self, request: Request, text: str, same_turn: bool) -> _Played:
+        self._calls += 1
+        self._idle = self._idle + 1 if request is _PASS else 0
+        self.count(idle_turns=int(request is _PASS))
+        name, arguments, fault = request if request is _PASS else self._screen(request)
+        reply, entry = self.start().carry_out(name, arguments, text[:_MOST_KEPT], same_turn)
         answer = self.guide.answer(name, arguments, reply)
         if self.guide.is_solved:
             self.end("solved")
-        return Answer(f"error: {fault}", is_error=True) if fault else answer
+        return _Played(entry, Answer(fault, is_error=True) if fault else answer)
 
     def _screen(self, request: Request) -> Request:
-        """Put a bad call in a form that the environment refuses, now and in every replay."""
+        """A call in the form that is recorded, with the model's mistake in it if there is one."""
         name, arguments, fault = request.name[:100], plain(request.arguments), request.fault
-        if len(json.dumps(arguments)) > MAX_CHARACTERS:
+        written = _written(arguments)
+        if len(written) > MAX_CHARACTERS:
             fault = f"The arguments are over the limit of {MAX_CHARACTERS:,} characters."
-        if fault:
+        if fault:  # the environment refuses arguments that are text, now and in every replay
             self.count(malformed_calls=1)
-            return Request(name, str(arguments)[:MAX_CHARACTERS], fault)
+            return Request(name, written[:_MOST_KEPT], f"error: {fault}")
         if name not in self._listed:
             offered = ", ".join(tool["name"] for tool in self.guide.tools)
-            return Request(f"({name})", arguments, f"There is no tool {name!r}. Use {offered}.")
+            return Request(name, arguments, f"error: There is no tool {name!r}. Use {offered}.")
         return Request(name, arguments)
 
-    def _record(self, name: str, arguments: Any, text: str) -> Reply:
-        self._calls += 1
+    def _decline(self, request: Request) -> Answer:
+        if request.name == "finish" and self.ledger.ending == "finished":
+            return Answer("Finished.")
+        reason = "the episode is over" if self.is_over else f"a turn holds {MAX_CALLS_A_TURN} calls"
+        return Answer(f"Not carried out: {reason}.", is_error=True)
+
+    def _record(
+        self, played: list[_Played], answers: list[Answer], unplayed: Sequence[Request]
+    ) -> None:
+        is_sent = self._hears_the_end or not (self.is_over or self._is_one_shot)
         try:
-            return self.start().call(name, arguments, text=text[:MAX_CHARACTERS])
-        except InputError:  # the recording cannot be written
+            for each, answer in zip(played, answers, strict=False):
+                skipped = tuple(map(_as_sent, unplayed)) if each is played[-1] else ()
+                self.start().keep(each.entry, answer.text if is_sent else "", skipped)
+        except InputError:  # the recording cannot be written, so no ending of this turn stands
+            self._note(ending="interrupted")
             self.is_over = True
             raise
 
 
-def rehearse(instances: Sequence[Instance], settings: Settings) -> None:
+def new_recording_path(folder: Path, task: str) -> Path:
+    """No attempt replaces another, and those at one task sort by their start."""
+    moment = datetime.now(UTC).strftime("%Y%m%dT%H%M%S%f")
+    return folder / f"{safe_name(task)}.{moment}-{secrets.token_hex(2)}.jsonl"
+
+
+def name_of(instance: Instance) -> str:
+    """A task's name in ledgers and file names. It holds no path, since folders move."""
+    if own := instance.keywords.get("task") or instance.keywords.get("puzzle"):
+        return f"{Path(own).name} {instance.label}"
+    if isinstance(instance.label, str):
+        return instance.label
+    return f"{instance.env_id} {instance.keywords.get('split', 'train')} {instance.label}"
+
+
+def rehearse(instances: Sequence[Instance], settings: Settings) -> list[Header]:
     """Start every named task, and the first of a pool, so that one that cannot be played raises."""
     envs: dict[str, Env] = {}
+    headers = []
     for instance in instances:
         if instance.env_id not in envs:
-            envs[instance.env_id] = _open(instance, settings)
-        elif isinstance(instance.label, str):
-            envs[instance.env_id].reset(seed=_SEED, options=instance.options)
+            envs[instance.env_id] = make_env(instance, settings)
+        elif not isinstance(instance.label, str):
+            continue
+        headers.append(_reset(envs[instance.env_id], instance))
+    return headers
 
 
-def _open(instance: Instance, settings: Settings) -> Env:
+def make_env(instance: Instance, settings: Settings) -> Env:
     for key in sorted(settings.keywords.keys() & _CHOSEN_BY.keys()):
         raise InputError(f"--keyword: {key} is chosen by {_CHOSEN_BY[key]}.")
     keywords = instance.keywords | settings.keywords
@@ -195,8 +292,19 @@ def _open(instance: Instance, settings: Settings) -> Env:
             "The one-shot mode is CHAIN's. In AssemblyWorld a model has to look first."
         )
     try:
-        env = gymnasium.make(instance.env_id, **keywords)
+        return gymnasium.make(instance.env_id, **keywords)
     except TypeError as error:
         raise InputError(f"--keyword: {str(error).partition(' was raised')[0]}.") from None
+
+
+def _reset(env: Env, instance: Instance) -> Header:
     env.reset(seed=_SEED, options=instance.options)
-    return env
+    return Header.of(env, _SEED, instance.options)
+
+
+def _as_sent(request: Request) -> str:
+    return f"{request.name} {_written(request.arguments)}"[:MAX_CHARACTERS]
+
+
+def _written(arguments: Any) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(plain(arguments))

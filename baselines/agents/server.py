@@ -1,16 +1,24 @@
 """One episode as an MCP server."""
 
+import signal
+from collections.abc import Sequence
+from concurrent.futures import Future
 from typing import Any
 
 import anyio
+import anyio.to_thread
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from assembly_suite import __version__
+from assembly_suite.errors import InputError
 from assembly_suite.tools import Arguments, Tool, Toolbox
-from baselines.agents.guides import Answer, PuzzleGuide
+from baselines.agents.guides import Answer, Guide, PuzzleGuide
+from baselines.agents.pictures import MOST_BYTES
 from baselines.agents.play import Play, Request
+
+_INSTRUCTIONS = "This server holds one assembly task. Call read_task first, and then do the task."
 
 
 class ReadTask(Arguments):
@@ -25,64 +33,71 @@ class Observe(Arguments):
     read_only = True
 
 
-class Desk:
-    """Answers a client. MCP does not show where a model's turn ends, so each call is a step."""
-
-    def __init__(self, play: Play) -> None:
-        self._play = play
-        self._puzzle = play.guide if isinstance(play.guide, PuzzleGuide) else None
-        free = {"read_task": ReadTask, **({"observe": Observe} if self._puzzle else {})}
-        self.tools = [*Toolbox(**free).describe(), *play.guide.tools]
-        self.task = play.task("Each call costs one, even if it fails.")
-        if self._puzzle:
-            self.task += "\nCall observe for the picture. That is free."
-
-    def answer(self, name: str, arguments: dict[str, Any] | None) -> Answer:
-        play = self._play
-        play.start()
-        if name == "read_task":
-            return Answer(self.task, play.guide.references())
-        if name == "observe" and self._puzzle:
-            play.check_clock()
-            return self._with_outlook(Answer("", (self._puzzle.picture(),)))
-        return self._with_outlook(play.step([Request(name, arguments or {})])[0])
-
-    def _with_outlook(self, answer: Answer) -> Answer:
-        lines = answer.text, self._puzzle.situation() if self._puzzle else "", self._play.outlook()
-        return answer._replace(text="\n".join(filter(None, lines)))
+def tools_of(guide: type[Guide], door: Any) -> list[Tool]:
+    """What a client is offered. `door` need not have been reset."""
+    observe = {"observe": Observe} if issubclass(guide, PuzzleGuide) else {}
+    return [*Toolbox(read_task=ReadTask, **observe).describe(), *guide.tools_of(door)]
 
 
-def build_server(play: Play) -> Server[Any]:
-    desk = Desk(play)
-    tools = types.ListToolsResult(tools=[_describe(tool) for tool in desk.tools])
+def answer(play: Play, name: str, arguments: dict[str, Any] | None) -> Answer:
+    """Answer a client. MCP does not show where a model's turn ends, so each call is a step."""
+    guide, task = play.guide, play.task("Each call costs one, even if it fails.")
+    if isinstance(guide, PuzzleGuide):
+        task += "\nCall observe for the picture. That is free."
+    play.start(task)
+    if name == "read_task":
+        references = guide.references(MOST_BYTES)
+        return references._replace(text=f"{task}\n{references.text}".rstrip())
+    if name == "observe" and isinstance(guide, PuzzleGuide):
+        play.check_clock()
+        play.save()
+        return play.with_status(Answer("", (guide.picture(),)))
+    return play.step([Request(name, arguments or {})])[0]
+
+
+def build_server(tools: Sequence[Tool], opening: Future[Play]) -> Server[Any]:
+    """A server that can say what it offers while the episode's kernels are still compiling."""
+    listed, in_turn = types.ListToolsResult(tools=list(map(_describe, tools))), anyio.Lock()
 
     async def list_tools(context: Any, request: Any) -> types.ListToolsResult:
-        return tools
+        return listed
 
-    # This never awaits, so calls that overlap are carried out one after the other.
     async def call_tool(context: Any, request: types.CallToolRequestParams) -> types.CallToolResult:
-        return _result(desk.answer(request.name, request.arguments))
+        async with in_turn:
+            if not opening.done():
+                await anyio.to_thread.run_sync(opening.exception)
+            try:
+                return _result(answer(opening.result(), request.name, request.arguments))
+            except InputError as error:
+                return _result(Answer(f"The episode cannot be played: {error}", is_error=True))
 
     return Server(
         "assembly-suite",
         version=__version__,
-        instructions=desk.task,
+        instructions=_INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
 
-def serve_on_stdio(play: Play) -> None:
-    server = build_server(play)
+def serve_on_stdio(tools: Sequence[Tool], opening: Future[Play]) -> None:
+    server = build_server(tools, opening)
 
     async def run() -> None:
         async with stdio_server() as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
-    anyio.run(run)
+    # The thread that reads stdin cannot be cancelled, and every call is on disk. So Ctrl-C kills.
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
+    try:
+        anyio.run(run)
+        play = opening.result()
+    finally:
+        signal.signal(signal.SIGINT, handler)
     if play.path.exists():
         play.check_clock()
         play.end("interrupted")
+        play.save()
 
 
 def _describe(tool: Tool) -> types.Tool:

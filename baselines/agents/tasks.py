@@ -1,7 +1,7 @@
 """The Inspect task. `assembly agent` runs it, and so does `inspect eval`."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, cast
 
@@ -17,13 +17,16 @@ from assembly_suite.recording import read_recording, replay
 from assembly_suite.recording.ledger import Ledger
 from assembly_suite.tools import ToolDoor
 from baselines.agents.conversation import Conversation
-from baselines.agents.folders import finished_runs, usual_folder
-from baselines.agents.play import Play
+from baselines.agents.folders import Folder, usual_folder
+from baselines.agents.play import Play, name_of
+from baselines.agents.providers import describe
 from baselines.agents.settings import Settings
-from baselines.suites import Instance, for_models, name_of
+from baselines.suites import Instance, for_models
 
 CHAIN_TEMPERATURE = 0.6
 _SAMPLING = {"temperature", "top_p", "top_k", "max_tokens", "reasoning_effort", "reasoning_tokens"}
+
+Folders = Callable[[Model], Folder]
 
 
 @task
@@ -40,16 +43,22 @@ def assembly(
         raise InputError(f"instances must be text, not {instances}. Write -T instances=\"'1:30'\".")
     names = instances if isinstance(instances, str) else ",".join(instances)
     chosen = for_models(env_id, names, Path(file) if file else None, suite)
-    return build_task(chosen, Settings.parse(settings, "-T"), Path(out) if out else None)
+    parsed = Settings.parse(settings, "-T")
+
+    @functools.cache
+    def folder_of(model: Model) -> Folder:
+        return Folder(Path(out) if out else usual_folder(model), conditions_of(model, parsed))
+
+    return build_task(chosen, parsed, folder_of)
 
 
-def build_task(instances: Sequence[Instance], settings: Settings, out: Path | None) -> Task:
+def build_task(instances: Sequence[Instance], settings: Settings, folder_of: Folders) -> Task:
     is_chain = instances[0].env_id.startswith("CHAIN")
     by_name = {name_of(instance): instance for instance in instances}
-    keys = ("solved",) if is_chain else ("sr", "pa")
+    keys = ("solved",) if is_chain else ("sr", "pa", "robust_sr", "robust_pa")
     return Task(
         dataset=[Sample(name, id=name) for name in by_name],
-        solver=_player(by_name, settings, out),
+        solver=_player(by_name, settings, folder_of),
         scorer=_judge(keys),
         config=GenerateConfig(temperature=CHAIN_TEMPERATURE if is_chain else None),
         fail_on_error=False,
@@ -63,27 +72,37 @@ def conditions_of(model: Model, settings: Settings) -> dict[str, Any]:
     return {"model": str(model), **sampling, **settings.model_dump()}
 
 
-def _player(instances: dict[str, Instance], settings: Settings, out: Path | None) -> Solver:
-    @functools.cache
-    def resume(model: Model) -> tuple[Path, dict[tuple[str, int | None], Path]]:
-        folder = (out or usual_folder(model)).absolute()
-        return folder, finished_runs(folder, conditions_of(model, settings))
-
+def _player(instances: dict[str, Instance], settings: Settings, folder_of: Folders) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
-        model, name = get_model(), str(state.sample_id)
-        folder, finished = resume(model)
-        if path := finished.get((name, state.epoch)):
-            state.metadata |= {"recording": str(path), "resumed": True}
-            return state
+        model = get_model()
+        folder = folder_of(model)
+        try:
+            if folder.fault:
+                raise folder.fault
+            await play_or_resume(state, model, folder)
+        except InputError as fault:  # such as a full disk, after which any request would be wasted
+            folder.fault = folder.fault or fault
+            raise
+        except Exception as error:
+            folder.provider_errors[describe(error)] += 1
+            raise
+        return state
+
+    async def play_or_resume(state: TaskState, model: Model, folder: Folder) -> None:
+        name = str(state.sample_id)
         ledger = Ledger(task=name, epoch=state.epoch, conditions=conditions_of(model, settings))
-        play = Play(instances[name], settings, folder, ledger)
+        play = Play(instances[name], settings, folder.path, ledger)
+        folder.check_unchanged(play.header)
+        if path := folder.finished(play.header, state.epoch):
+            state.metadata |= {"recording": str(path), "resumed": True}
+            return
+        play.rename(folder.earlier_name(play.header) or name)
         conversation = Conversation(model, play, settings)
         state.metadata["recording"] = str(play.path)
         try:
             await conversation.run()
         finally:
             state.messages = conversation.messages
-        return state
 
     @solver
     def player() -> Solver:

@@ -1,8 +1,13 @@
 """`assembly agent`: evaluate a language model, through Inspect."""
 
+import os
+import shlex
 import sys
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,18 +15,22 @@ from rich.text import Text
 
 from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
-from assembly_suite.writing import check_destination
-from baselines.agents.folders import finished_runs, new_recording_path, usual_folder
-from baselines.agents.play import rehearse
+from assembly_suite.terminal import counted
+from assembly_suite.writing import check_destination, writing_to
+from baselines.agents.play import new_recording_path, rehearse
 from baselines.agents.settings import Settings, parse_keywords
 from baselines.commands.serve import EnvId, Keywords, MaxSteps, Minutes, OwnFile
 from baselines.suites import for_models
 
 if TYPE_CHECKING:
+    from inspect_ai import Task
     from inspect_ai.log import EvalLog
     from inspect_ai.model import Model
 
+    from baselines.agents.folders import Folder
+
 MAX_EPOCHS = 1000
+MOST_ERRORS_SHOWN = 5
 
 
 def agent(
@@ -51,51 +60,78 @@ def agent(
     attempt_timeout: Annotated[int, typer.Option(min=1, help="Seconds for one request.")] = 600,
 ) -> None:
     """Evaluate a vision-language model on AssemblyWorld or CHAIN."""
-    require_extra("agents", "inspect_ai")
+    require_extra("agents", "inspect_ai", "filelock")
     given = {"mode": mode, "text_actions": text_actions, "images": images, "minutes": minutes}
     budgets = {"max_steps": max_steps, "token_budget": token_budget}
     keywords = {"keywords": parse_keywords(keyword)}
     settings = Settings.parse({**given, **budgets, **keywords}, "assembly agent")
     chosen = for_models(env_id, instances, file, suite)
 
-    import inspect_ai
-
+    from baselines.agents.folders import Folder, usual_folder
     from baselines.agents.tasks import build_task, conditions_of
 
-    folder = out or usual_folder(model)
+    out = out or usual_folder(model)
     # Whatever is wrong with the request should show before any model is paid.
-    rehearse(chosen, settings)
-    check_destination(new_recording_path(folder, "trial"), overwrite=False)
+    headers = rehearse(chosen, settings)
+    check_destination(new_recording_path(out, "trial"), overwrite=False)
     config: dict[str, Any] = {"temperature": temperature, "max_connections": max_connections}
     config |= {"max_retries": max_retries, "attempt_timeout": attempt_timeout}
     reached = _reach(model, config)
-    finished_runs(folder, conditions_of(reached, settings))
-    logs = inspect_ai.eval(
-        build_task(chosen, settings, folder),
-        reached,
-        epochs=epochs,
-        log_dir=str(folder / "logs"),
-        display="rich" if sys.stdout.isatty() else "none",
-        ctl_server=False,
-        **config,
-    )
-    if not (logs and _summarise(logs[0], folder)):
+    with closing(Folder(out, conditions_of(reached, settings))) as folder:
+        for header in headers:
+            folder.check_unchanged(header)
+        task = build_task(chosen, settings, lambda _: folder)
+        log = _evaluate(task, reached, folder, config | {"epochs": epochs})
+    if not (log and _summarise(log, folder, out)):
         raise typer.Exit(1)
+
+
+def _evaluate(
+    task: "Task", model: "Model", folder: "Folder", config: dict[str, Any]
+) -> "EvalLog | None":
+    import inspect_ai
+
+    display: Any = "rich" if sys.stdout.isatty() else "none"
+    place = folder.path / "logs"
+    with writing_to(place), _without_trace():
+        logs = inspect_ai.eval(
+            task, model, log_dir=str(place), display=display, ctl_server=False, **config
+        )
+    if folder.fault:
+        raise folder.fault
+    if logs and logs[0].error:  # an episode's own error is never the log's
+        raise InputError(
+            f"{place}: Inspect's log cannot be written: {logs[0].error.message}. "
+            "The same command goes on from the finished episodes."
+        )
+    return logs[0] if logs else None
+
+
+@contextmanager
+def _without_trace() -> Iterator[None]:
+    """Inspect keeps a trace for debugging itself, which on a full disk prints tracebacks."""
+    with TemporaryDirectory() as scratch:
+        quiet = {"INSPECT_TRACE_LEVEL": "critical", "INSPECT_TRACE_FILE": f"{scratch}/trace.log"}
+        added = {name: value for name, value in quiet.items() if name not in os.environ}
+        os.environ.update(added)
+        try:
+            yield
+        finally:
+            for name in added:
+                del os.environ[name]
 
 
 def _reach(name: str, config: dict[str, Any]) -> "Model":
     from inspect_ai.model import GenerateConfig, get_model
 
-    # Strict schemas cannot have optional arguments, which many of the tools do.
-    options: dict[str, Any] = {"strict_tools": False} if name.startswith("openai-api/") else {}
     try:
-        return get_model(name, config=GenerateConfig(**config), memoize=False, **options)
+        return get_model(name, config=GenerateConfig(**config), memoize=False)
     except Exception as error:  # each provider has its own for a missing key or package
         words = Text.from_markup(str(getattr(error, "message", error))).plain.split()
         raise InputError(f"--model {name}: {' '.join(words).removeprefix('ERROR: ')}") from None
 
 
-def _summarise(log: "EvalLog", folder: Path) -> bool:
+def _summarise(log: "EvalLog", folder: "Folder", out: Path) -> bool:
     """Say how it went, and return whether every episode came to an end of its own."""
     from inspect_ai.log import read_eval_log_sample_summaries
 
@@ -105,13 +141,17 @@ def _summarise(log: "EvalLog", folder: Path) -> bool:
     resumed = sum("resumed" in sample.metadata for sample in samples)
     tally = ", ".join(f"{count} {ending}" for ending, count in endings.most_common())
     print(f"Episodes: {len(samples)} ({tally}). Kept from an earlier run: {resumed}.")
-    for score in log.results.scores if log.results else ():
-        print(f"Mean {score.name}: {score.metrics['mean'].value:.3f}")
-    print(f"For the papers' metrics, run: assembly report {folder}")
     is_whole = log.status == "success" and not any(sample.error for sample in samples)
+    if log.results and not all(sample.error for sample in samples):
+        remark = "" if is_whole else ", with the failed episodes as they stood"
+        for score in log.results.scores:
+            print(f"Mean {score.name}: {score.metrics['mean'].value:.3f}{remark}")
+        print(f"For the papers' metrics, run: assembly report {shlex.quote(str(out))}")
+    for cause, count in folder.provider_errors.most_common(MOST_ERRORS_SHOWN):
+        print(f"error in {counted(count, 'episode')}: {cause}", file=sys.stderr)
     if not is_whole:
         print(
-            f"Some episodes failed or were cut short. {log.location} says why. "
+            f"Some episodes failed or were cut short; see {log.location}. "
             "The same command plays those again.",
             file=sys.stderr,
         )

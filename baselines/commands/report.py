@@ -38,7 +38,7 @@ def report(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
     price: Annotated[
         list[str] | None,
-        typer.Option(help="Recordings: IN,OUT or SYSTEM=IN,OUT, in dollars a million tokens."),
+        typer.Option(help="Recordings: [SYSTEM=]IN,OUT[,CACHED], in dollars a million tokens."),
     ] = None,
     k: Annotated[
         list[int] | None, typer.Option("--k", min=1, help="CHAIN: for Pass@k. Repeatable.")

@@ -34,7 +34,14 @@ _ENVIRONMENTS = {
     "AssemblyWorld": _Environment(
         "baselines.players.world:PLAYERS",
         "assemblyworld.env:FRAMES_PER_SECOND",
-        {"sr": ("SR", 2), "pa": ("PA", 3), "scd": ("SCD", 2), "calls": ("calls", 1)},
+        {
+            "sr": ("SR", 2),
+            "pa": ("PA", 3),
+            "scd": ("SCD", 2),
+            "robust_sr": ("robust SR", 2),
+            "robust_pa": ("robust PA", 3),
+            "calls": ("calls", 1),
+        },
     ),
     "CHAIN": _Environment(
         "baselines.players.chain:PLAYERS",
@@ -43,6 +50,7 @@ _ENVIRONMENTS = {
             "solved": ("solved", 2),
             "progress": ("progress", 2),
             "steps": ("steps", 1),
+            "refused": ("refused", 1),
             "reference_steps": ("reference steps", 1),
         },
     ),

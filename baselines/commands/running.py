@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from assembly_suite.animation import require_gif
 from assembly_suite.errors import InputError
 from assembly_suite.recording import safe_name
-from assembly_suite.terminal import tracked
+from assembly_suite.terminal import tracked, wide_console
 from assembly_suite.writing import check_destination
 from baselines.intervals import Estimate
 from baselines.results import Scored, summarize
@@ -67,13 +66,13 @@ def print_table(title: str, columns: Columns, played: Mapping[str, Sequence[Scor
     table = Table(box=None, pad_edge=False)
     table.add_column("policy", overflow="fold")
     for heading, _ in columns.values():
-        table.add_column(heading, justify="right", no_wrap=True)
+        table.add_column(heading, justify="right", overflow="fold")
     for name, episodes in played.items():
         summary = summarize(episodes)
         figures = (_format(summary[key], decimals) for key, (_, decimals) in columns.items())
         table.add_row(Text(name), *figures)
     print(f"{title}: means with 95% intervals")
-    Console().print(table)
+    wide_console().print(table)
 
 
 def _format(estimate: Estimate, decimals: int) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
@@ -11,9 +11,10 @@ from statistics import fmean
 from typing import cast
 
 from assembly_suite.errors import InputError
-from assembly_suite.recording import read_recording, replay_steps
+from assembly_suite.recording import Recording, read_recording, replies, restart
 from assembly_suite.registry import LEVELS
-from baselines.report.episodes import Episode, Figures, Price, execution, mean, spending
+from baselines.agents.play import NO_CALL
+from baselines.report.episodes import BENCHMARK, Episode, Figures, Price, execution, mean, spending
 from chain_env import levels
 from chain_env.doors import PuzzleEnv
 
@@ -27,26 +28,50 @@ class Run:
     episode: Episode
     solved: bool
     optimum: int | None  # None for a lock that never comes apart
+    steps: int
+    calls: int
+    refused: int
+
+    @property
+    def split(self) -> str:
+        return BENCHMARK if self.episode.header.options.get("level") else self.episode.pool
 
     @property
     def kind(self) -> tuple[str, str]:
         """The family and the difficulty. A named level has its own, whichever id played it."""
         header = self.episode.header
-        _, family, difficulty, _ = (
-            levels().get(header.options.get("level", ""), header.env_id).split("-")
-        )
-        return family, difficulty
+        return _kind(levels().get(header.options.get("level") or "", header.env_id))
 
 
 def judge(episode: Episode) -> Run:
-    """A runner keeps the budget itself, in turns. Without its ledger, later calls do not count."""
-    for env in replay_steps(read_recording(episode.path)):
-        door = cast(PuzzleEnv, env.unwrapped)
-        if door.has_ended and episode.ledger is None:
+    """Replay an episode to its end: the solution, or the last step of its budget."""
+    recording, ledger = read_recording(episode.path), episode.ledger
+    # Version 1 does not show where turns end, so there a ledger alone can count stacking's steps.
+    turns = ledger.steps if ledger and ledger.epoch and _is_stacking(recording) else None
+    if recording.header.version == 1 and turns is None:
+        budget = restart(replace(recording, calls=())).get_wrapper_attr("max_steps")
+        recording = replace(recording, calls=recording.calls[:budget])
+    env, calls = restart(recording), []
+    door = cast(PuzzleEnv, env.unwrapped)
+    for entry, _ in zip(recording.calls, replies(env, recording), strict=True):
+        if entry.name != NO_CALL:
+            calls.append(entry)
+        if door.metrics()["solved"]:
             break
-    metrics = door.metrics()
-    episode = replace(episode, calls=metrics["steps"])
-    return Run(episode, bool(metrics["solved"]), metrics["reference_steps"])
+    metrics, refused = door.metrics(), sum(call.reply["status"] == "error" for call in calls)
+    steps = metrics["steps"] if turns is None else turns
+    return Run(
+        episode, bool(metrics["solved"]), metrics["reference_steps"], steps, len(calls), refused
+    )
+
+
+def _is_stacking(recording: Recording) -> bool:
+    return _kind(recording.header.env_id)[0] == "Stacking"
+
+
+def _kind(env_id: str) -> tuple[str, str]:
+    _, family, difficulty, _ = env_id.split("-")
+    return family, difficulty
 
 
 def pass_at_k(runs: int, successes: int, k: int) -> float:
@@ -57,6 +82,7 @@ def pass_at_k(runs: int, successes: int, k: int) -> float:
 def chain_figures(
     runs: list[Run], price: Price | None, ks: Sequence[int], selector: Selector | None
 ) -> Figures:
+    """The figures of runs that are all of one split."""
     by_task = defaultdict(list)
     for run in runs:
         by_task[run.episode.task].append(run)
@@ -66,17 +92,26 @@ def chain_figures(
         family, difficulty = task.runs[0].kind
         for name in (family, f"{family} {difficulty}"):
             groups.setdefault(name, []).append(task)
-    named = {run.episode.header.options.get("level") for run in runs} & levels().keys()
+    expected = _benchmark_levels() if runs[0].split == BENCHMARK else {}
     return {
-        "benchmark": {"attempted": len(named), "expected": len(levels())},
-        "groups": {name: _summarise(members, price) for name, members in groups.items()},
+        "benchmark": {"attempted": len(tasks) if expected else 0, "expected": len(levels())},
+        "groups": {
+            name: {"expected": expected.get(name), **_summarise(members, price)}
+            for name, members in groups.items()
+        },
         "execution": execution([run.episode for run in runs], [run.solved for run in runs], price),
         "episodes": [
             {"file": str(run.episode.path), "ending": run.episode.ending, "solved": run.solved}
-            | {"steps": run.episode.steps, "optimum": run.optimum}
+            | {key: getattr(run, key) for key in ("steps", "calls", "refused", "optimum")}
             for run in runs
         ],
     }
+
+
+def _benchmark_levels() -> dict[str, int]:
+    """How many levels each group has."""
+    kinds = map(_kind, levels().values())
+    return Counter(name for kind in kinds for name in (EVERYTHING, kind[0], " ".join(kind)))
 
 
 class _Task:
@@ -123,9 +158,7 @@ def _order(task: _Task) -> tuple[bool, int]:
 def _summarise(tasks: list[_Task], price: Price | None) -> Figures:
     runs = [run for task in tasks for run in task.runs]
     solved = [run for run in runs if run.solved]
-    excess = [
-        (max(run.episode.steps - run.optimum, 0), run.optimum) for run in solved if run.optimum
-    ]
+    excess = [(max(run.steps - run.optimum, 0), run.optimum) for run in solved if run.optimum]
     spent = spending([run.episode for run in runs], price)
     return {
         "levels": len(tasks),
@@ -136,7 +169,9 @@ def _summarise(tasks: list[_Task], price: Price | None) -> Figures:
             str(k): {key: mean(task.at_k[k][key] for task in tasks) for key in scores}
             for k, scores in tasks[0].at_k.items()
         },
-        "avg_steps": mean(run.episode.steps for run in solved),
+        "avg_steps": mean(run.steps for run in solved),
+        "calls": fmean(run.calls for run in runs),
+        "refused": fmean(run.refused for run in runs),
         "distance_to_optimal": mean(extra for extra, _ in excess),
         "normalised_distance": mean(extra / optimum for extra, optimum in excess),
         **spent,

@@ -17,8 +17,16 @@ from baselines.differences import difference
 Figures = dict[str, Any]
 
 UNKNOWN = "unknown"  # the ending of a recording that has no ledger
+BENCHMARK, CUSTOM = "benchmark", "custom"
+SPLITS = (BENCHMARK, "test", "validation", "train", CUSTOM)
+_BOUNDS = {
+    (False, False): "exact",
+    (True, False): "at most",
+    (False, True): "at least",
+    (True, True): "about",
+}
 TASK_KEYWORDS = ("task", "puzzle", "split", "pool_seed")
-_IDLE_KEYWORDS = ("render_mode", "observation", "pool_size")  # they change nothing for the tools
+_IDLE_KEYWORDS = ("render_mode", "observation", "pool_size", "collision_mask")  # for the tools
 
 
 class Wishes(NamedTuple):
@@ -35,6 +43,8 @@ class Price(NamedTuple):
 
     input: float
     output: float
+    cached: float | None = None  # input that was read from a cache
+    cache_write: float | None = None
 
 
 @dataclass(frozen=True)
@@ -50,9 +60,10 @@ class Episode:
         return self.ledger.ending if self.ledger else UNKNOWN
 
     @property
-    def steps(self) -> int:
-        """Turns where they were seen, and calls where they were not."""
-        return self.ledger.steps if self.ledger and self.ledger.epoch else self.calls
+    def pool(self) -> str:
+        """The split of an episode that names no task: a pool's, or `custom` on a Custom id."""
+        has_pool = bool(find(self.header.env_id).keywords)
+        return str(self.header.keywords.get("split", "train")) if has_pool else CUSTOM
 
     @property
     def seconds(self) -> float:
@@ -112,16 +123,32 @@ def execution(episodes: list[Episode], solved: list[bool], price: Price | None) 
 
 def spending(episodes: list[Episode], price: Price | None) -> Figures:
     """A total is unknown if the tokens of any episode that took a step are."""
-    spent = []
+    ledgers = []
     for episode in episodes:
         ledger = episode.ledger
         if ledger and ledger.input_tokens is not None and ledger.output_tokens is not None:
-            spent.append((ledger.input_tokens, ledger.output_tokens))
-        elif episode.steps:
-            return {"tokens": None, "dollars": None}
-    read, written = sum(pair[0] for pair in spent), sum(pair[1] for pair in spent)
-    dollars = price and (read * price.input + written * price.output) / 1e6
-    return {"tokens": read + written if spent else None, "dollars": dollars if spent else None}
+            ledgers.append(ledger)
+        elif episode.calls or (ledger and ledger.steps):
+            ledgers = []
+            break
+    if not ledgers:
+        return {"tokens": None, "cached_tokens": None, "dollars": None, "dollars_are": None}
+    read, written, cached, stored = (
+        sum(getattr(ledger, f"{kind}_tokens") or 0 for ledger in ledgers)
+        for kind in ("input", "output", "cached", "cache_write")
+    )
+    is_counted = all(ledger.cached_tokens is not None for ledger in ledgers)
+    tokens = {"tokens": read + written, "cached_tokens": cached if is_counted else None}
+    if price is None:
+        return tokens | {"dollars": None, "dollars_are": None}
+    cost = (read - cached - stored) * price.input + written * price.output
+    cost += cached * (price.input if price.cached is None else price.cached)
+    cost += stored * (price.input if price.cache_write is None else price.cache_write)
+    # At the price of plain input, a read from a cache is too dear and a write too cheap.
+    too_high = not is_counted or (cached > 0 and price.cached is None)
+    too_low = price.cache_write is None and stored > (cached if too_high else 0)
+    bound = _BOUNDS[too_high, too_low]
+    return tokens | {"dollars": cost / 1e6, "dollars_are": bound}
 
 
 def mean(values: Iterable[float | None]) -> float | None:

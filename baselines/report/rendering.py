@@ -4,22 +4,17 @@ import re
 from collections.abc import Iterable
 
 import rich.table
-from rich.console import Console
 from rich.text import Text
 
-from assembly_suite.terminal import printable
+from assembly_suite.terminal import printable, wide_console
 from baselines.report.tables import Table
-
-PIPE_WIDTH = 1000  # nothing is folded where there is no screen to fit
 
 # An underscore within a word, as in parallel_aware, is not markup.
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def print_report(headline: str, tables: list[Table], notes: list[str]) -> None:
-    console = Console()
-    if not console.is_terminal:
-        console.width = PIPE_WIDTH
+    console = wide_console()
     console.print(_text(headline))
     for table in tables:
         console.print()

@@ -1,4 +1,4 @@
-"""AssemblyWorld's metrics for one system, and comparisons between systems."""
+"""AssemblyWorld's metrics for one system on one split, and comparisons between systems."""
 
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -8,7 +8,15 @@ from typing import get_args
 from assembly_suite.recording.ledger import Claim
 from assemblyworld.files.reports import Row, result_of, shared_benchmark
 from assemblyworld.scoring.statistics import bootstrap_interval
-from assemblyworld.scoring.summary import METRICS, Block, Result, compare, summarise, task_means
+from assemblyworld.scoring.summary import (
+    METRICS,
+    ROBUST_METRICS,
+    Block,
+    Result,
+    compare,
+    summarise,
+    task_means,
+)
 from baselines.report.episodes import Figures, Price, execution, mean
 from baselines.report.world_runs import CALL_KINDS, Run
 
@@ -23,11 +31,15 @@ def world_figures(runs: list[Run], price: Price | None) -> Figures:
     expected = sum(len(block.samples) for block in benchmark)
     overall = summarise(benchmark, results).overall if expected > 1 else None
     classes = Counter(part["failure_class"] for run in runs for part in run.row.get("parts", ()))
+    sizes = {block.name: len(block.samples) for block in benchmark if expected > 1}
     claims = (*get_args(Claim), NO_CLAIM)
     return {
         "benchmark": {"attempted": len(results) if benchmark else 0, "expected": expected},
         "overall": overall and {metric: each._asdict() for metric, each in overall.items()},
-        "blocks": {block.name: _block(block, results) for block in _blocks(runs)},
+        "blocks": {
+            block.name: {"expected": sizes.get(block.name), **_block(block, results)}
+            for block in _blocks(runs)
+        },
         "execution": execution([r.episode for r in runs], [r.row["SR"] == 1 for r in runs], price),
         "unscorable": [run.row["error"] for run in runs if "error" in run.row],
         "failure_classes": dict(classes.most_common()),
@@ -53,7 +65,8 @@ def comparisons(systems: Mapping[str, list[Run]]) -> list[Figures] | None:
     results = {name: _results(runs) for name, runs in systems.items()}
     return [
         each._asdict() | {"difference": each.difference._asdict()}
-        for each in compare(_blocks(next(iter(systems.values()))), results)
+        for metrics in (METRICS, ROBUST_METRICS)  # Holm's correction spans the paper's tests alone
+        for each in compare(_blocks(next(iter(systems.values()))), results, metrics)
     ]
 
 
@@ -76,7 +89,8 @@ def _blocks(runs: list[Run]) -> tuple[Block, ...]:
 
 def _block(block: Block, results: list[Result]) -> Figures:
     own = sorted((each for each in results if each.block == block.name), key=lambda r: r.sample)
-    estimates = {key: _estimate([getattr(each, key) for each in own]) for key in ("scd", *METRICS)}
+    keys = "scd", *METRICS, *ROBUST_METRICS
+    estimates = {key: _estimate([getattr(each, key) for each in own]) for key in keys}
     return {"tasks": len(own), **estimates}
 
 
@@ -94,7 +108,8 @@ def _split(runs: list[Run], key: Callable[[Run], str], order: tuple[str, ...]) -
 
 
 def _means(rows: list[Row]) -> Figures:
-    means = {key.lower(): mean(row[key] for row in rows) for key in ("SCD", "PA", "SR")}
+    keys = "SCD", "PA", "SR", *ROBUST_METRICS
+    means = {key.lower(): mean(row[key] for row in rows) for key in keys}
     return {"episodes": len(rows), **means}
 
 

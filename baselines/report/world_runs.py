@@ -3,15 +3,17 @@
 import bisect
 from collections import Counter
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from assembly_suite.recording import Recording, read_recording, replay_steps
 from assemblyworld.files.attempts import read_attempt
 from assemblyworld.files.catalogue import Attempt, Catalogue
 from assemblyworld.files.export import world_of
 from assemblyworld.files.reports import Row, score_attempt
+from assemblyworld.objects import benchmark
 from assemblyworld.scene.arguments import TOOLBOX
 from baselines.agents.play import NO_CALL
-from baselines.report.episodes import Episode
+from baselines.report.episodes import BENCHMARK, CUSTOM, Episode
 
 TENTHS = range(1, 11)
 MINUTES = (1, 2, 5, 10, 20, 30, 45, 60)
@@ -29,12 +31,24 @@ class Run:
     calls: Counter[str]  # by kind
     over_time: dict[str, Row]  # by moment
 
+    @property
+    def split(self) -> str:
+        """A package is a split of its own, and so are episodes that began from given poses."""
+        header = self.episode.header
+        own, name = header.keywords.get("task"), header.options.get("task")
+        if own:
+            is_package = sum(len(block.samples) for block in self.attempt.benchmark) > 1
+            split = Path(own).name if is_package else CUSTOM
+        else:
+            split = self.episode.pool if not name else BENCHMARK if name in benchmark() else "test"
+        return split if header.options.get("poses") is None else f"{split} + given poses"
+
 
 def judge(episode: Episode, over_time: bool) -> Run:
     recording, attempt = read_recording(episode.path), read_attempt(episode.path, Catalogue(None))
     row = score_attempt(attempt)
     earlier = _over_time(recording, episode.seconds, attempt, row) if over_time else {}
-    return Run(episode, attempt, row, _count_calls(recording), earlier)
+    return Run(episode, attempt.without_meshes(), row, _count_calls(recording), earlier)
 
 
 def _count_calls(recording: Recording) -> Counter[str]:

@@ -4,9 +4,8 @@ from rich.console import Console
 from rich.text import Text
 from rich.tree import Tree
 
-from assembly_suite.terminal import printable
+from assembly_suite.terminal import PIPE_WIDTH, printable
 from assemblygrid.description.recipe import Operation, Recipe
-from baselines.report.rendering import PIPE_WIDTH
 
 
 def effort(step: Operation) -> str:

@@ -12,6 +12,13 @@ class ChainNarrator(Narrator):
     def __init__(self, recording: Recording, **keywords: Any) -> None:
         self.env = restart(recording, image_size=PICTURE_SIZE, **keywords)
         self._door: StackingEnv | InterlockEnv = self.env.unwrapped
+        # A recording of version 1 may need more steps than it was given.
+        self._task = restart(Recording(recording.header), **keywords).get_wrapper_attr(
+            "instructions"
+        )
+
+    def task(self) -> str:
+        return str(self._task)
 
     def picture(self) -> Pixels:
         return self._door.picture()

@@ -64,9 +64,12 @@ class Narrator(ABC):
     def action(self, entry: Entry) -> Action:
         """Asked before the call is carried out."""
         name = entry.name if isinstance(entry.name, str) else json.dumps(plain(entry.name))
-        arguments = "" if entry.arguments in (None, {}) else pretty(plain(entry.arguments))
+        arguments = entry.arguments  # text is what a model wrote where JSON should have been
+        if not isinstance(arguments, str):
+            arguments = "" if arguments in (None, {}) else pretty(plain(arguments))
+        rows = [Row("not carried out", call) for call in entry.skipped]
         is_refused = "error" in entry.reply or entry.reply.get("status") == "error"
-        return Action(name, arguments, is_refused=is_refused)
+        return Action(name, arguments, rows, is_refused)
 
     def legend(self) -> list[Row]:
         return []

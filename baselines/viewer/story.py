@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from assembly_suite.errors import InputError
-from assembly_suite.recording import Header, Recording, plain, replies
+from assembly_suite.recording import Entry, Header, Recording, plain, replies
 from assembly_suite.recording.ledger import Ledger
 from assembly_suite.registry import find
 from baselines.viewer.album import Album
@@ -36,6 +36,7 @@ class Step:
     action: Action | None = None
     text: str | None = None
     reply: str = ""
+    was_read: bool = False  # whether `reply` is what a model was sent, and not the environment's
     reply_pictures: list[int] = field(default_factory=list)
     seconds: float = 0.0
 
@@ -48,6 +49,7 @@ def tell(
     span = _check_span(span, total, recording.origin)
     recording = replace(recording, calls=recording.calls[: span.stop])
     narrator, album = _narrator_for(recording, keywords), Album()
+    task = recording.header.prompt or narrator.task()
     steps, size = [], 0
     for step in _steps(narrator, recording, span.start, album):
         steps.append(asdict(step))
@@ -61,7 +63,7 @@ def tell(
     return {
         "title": recording.header.env_id,
         "subtitle": _subtitle(recording.header, recording.origin),
-        "task": narrator.task(),
+        "task": task,
         "legend": [asdict(row) for row in narrator.legend()],
         "plotted": narrator.plotted,
         "step_word": narrator.step_word,
@@ -102,17 +104,30 @@ def _steps(narrator: Narrator, recording: Recording, first: int, album: Album) -
     yield Step(first, album.add_drawing(narrator.picture()), narrator.figures())
     for number, entry in enumerate(recording.calls[first:], start=first + 1):
         action = narrator.action(entry)
-        blocks = next(answers).get("content", ())
+        blocks, reply = next(answers).get("content", ()), _reply(entry)
         yield Step(
             number,
             album.add_drawing(narrator.picture()),
             narrator.figures(),
             action,
             entry.text,
-            pretty(plain(entry.reply)),  # the recorded wording is what the model read
-            [album.add_file(block["data"]) for block in blocks if block["type"] == "image"],
+            reply,
+            entry.read is not None,
+            [
+                album.add_file(block["data"])
+                for block in blocks
+                if reply and block["type"] == "image"
+            ],
             entry.time,
         )
+
+
+def _reply(entry: Entry) -> str:
+    if entry.read is not None:
+        return entry.read
+    # Version 1 kept idle turns and unknown tools under names in brackets, with no model's reply.
+    is_stand_in = isinstance(entry.name, str) and entry.name.startswith("(")
+    return "" if is_stand_in else pretty(plain(entry.reply))
 
 
 def _ending(ledger: Ledger) -> dict[str, str]:
@@ -121,7 +136,8 @@ def _ending(ledger: Ledger) -> dict[str, str]:
     with suppress(ValueError, RecursionError):  # a long one was cut short
         closing = json.loads(closing or "null")
     message = closing if isinstance(closing, str) else pretty(plain(closing))
-    return {"reason": ledger.ending.replace("_", " "), "closing": message if closing else ""}
+    said = "\n".join(filter(None, [ledger.last_words, message if closing else ""]))
+    return {"reason": ledger.ending.replace("_", " "), "closing": said}
 
 
 def _subtitle(header: Header, origin: str) -> str:

@@ -7,6 +7,7 @@ from assembly_suite.recording import Recording, restart
 from assemblyworld.env import WorldEnv
 from assemblyworld.rl.reward import progress
 from assemblyworld.scene.drawing import Style, draw
+from assemblyworld.scoring import robust_score
 from assemblyworld.task import object_id
 from baselines.viewer.narrator import PICTURE_SIZE, Figures, Narrator, Pixels, Row, Verdict
 
@@ -36,7 +37,9 @@ class WorldNarrator(Narrator):
             self._row(each.part, f": {each.failure_class}", not each.correct)
             for each in score.parts
         ]
-        return Verdict({"SR": score.sr, "PA": score.pa, "SCD": score.scd}, rows)
+        robust = robust_score(self._scene.task, self._scene.poses)
+        official: Figures = {"SR": score.sr, "PA": score.pa, "SCD": score.scd}
+        return Verdict(official | {"robust SR": robust.sr, "robust PA": robust.pa}, rows)
 
     def _row(self, part: int, remark: str = "", is_fault: bool = False) -> Row:
         text = f"Part {self._scene.task.parts[part].id}{remark}"

@@ -111,8 +111,8 @@ def _distinct(locks: Iterable[Lock]) -> Iterator[Lock]:
 
 
 def _lock_files(new: Lock) -> tuple[dict[str, Any], Pixels]:
-    episode = Episode(Capacity.of(new), max_steps=1, assemble=False)
-    episode.load(new)
+    episode = Episode(Capacity.of(new), assemble=False, collision_mask=False)
+    episode.load(new, max_steps=1)
     return lock_files.manifest_of(new), draw_episode(episode, _PICTURE_SIZE)
 
 

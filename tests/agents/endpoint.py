@@ -1,10 +1,14 @@
-"""A local server that speaks OpenAI's chat protocol, and follows a script."""
+"""A local server that speaks OpenAI's chat protocol, and follows a script.
+
+A step is a message, a function that gives one, a status, or a status with its document.
+"""
 
 import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+KEY = "the-key-of-this-test"
 SILENCE = object()  # the request is never answered
 USAGE = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
 
@@ -29,10 +33,15 @@ class Handler(BaseHTTPRequestHandler):
             server.closing.wait()
         elif isinstance(step, int):
             self.reply(step, {"error": {"message": "Not now."}})
+        elif isinstance(step, tuple):
+            self.reply(*step)
         else:
-            choice = {"index": 0, "message": step, "finish_reason": "stop"}
+            step = step() if callable(step) else dict(step)
+            usage = USAGE | step.pop("usage", {})
+            reason = step.pop("finish_reason", "stop")
+            choice = {"index": 0, "message": step, "finish_reason": reason}
             about = {"id": "1", "object": "chat.completion", "created": 0, "model": "model"}
-            self.reply(200, about | {"choices": [choice], "usage": USAGE})
+            self.reply(200, about | {"choices": [choice], "usage": usage})
 
     def reply(self, status, document):
         body = json.dumps(document).encode()

@@ -5,16 +5,18 @@ import gymnasium as gym
 import numpy as np
 
 from assembly_suite.recording.ledger import Ledger
-from baselines.agents.play import Play
+from baselines.agents.play import Play, name_of
 from baselines.agents.settings import Settings
 from baselines.players.world import oracle
-from baselines.suites import for_models, name_of
+from baselines.suites import for_models
 from chain_env import levels
 
 STACKING, WORLD = "CHAIN-Stacking-easy-v1", "AssemblyWorld-Custom-v1"
 SLABS = "2x2x2_easy_001"  # two slabs of 2 × 2
 LOCK = next(iter(levels("CHAIN-Interlock-easy-v1")))
 SMALL = {"image_size": [64, 64]}
+MODEL = "--model openai-api/local/model --out run"
+AGENT = f"agent {STACKING} --instances {SLABS} {MODEL} --keyword image_size=[64,64]"
 
 
 def slab(piece, z):
@@ -37,7 +39,7 @@ def assembling(path):
 def open_play(folder, env_id=STACKING, name=SLABS, own=None, epoch=None, **settings):
     (instance,) = for_models(env_id, name, own)
     ledger = Ledger(task=name_of(instance), epoch=epoch, conditions={})
-    return Play(instance, Settings(**settings), Path(folder), ledger)
+    return Play(instance, Settings(**settings), Path(folder), ledger, hears_the_end=not epoch)
 
 
 def recordings(folder):

@@ -14,6 +14,7 @@ from pytest import approx
 from assemblyworld.files.catalogue import Attempt
 from assemblyworld.objects.built_in import BLOCKS
 from baselines.agents.play import Request
+from baselines.players.world import oracle
 from baselines.report.chain_metrics import pass_at_k
 from baselines.report.episodes import Episode
 from baselines.report.world_metrics import comparisons, world_figures
@@ -33,17 +34,18 @@ from tests.agents.helpers import (
 from tests.world.shapes import BRACKET, write_parts
 
 
-def play_puzzle(level, epoch, wasted, ending="solved", folder="all/model"):
+def play_puzzle(level, epoch, wasted, ending="solved", folder="all/model", cached=0):
     """An episode of 1,000 tokens in and 100 out."""
     env_id = "CHAIN-Interlock-easy-v1" if level == LOCK else STACKING
     play = open_play(folder, env_id, level, epoch=epoch)
     play.start()
-    play.spend(1000, 100)
+    play.spend(1000, 100, cached)
     for _ in range(wasted):
         play.step([])
     for call in solution(level) if ending == "solved" else ():
         play.step([Request(*call)])
     play.end(ending)
+    play.save()
 
 
 @pytest.mark.parametrize("runs", range(1, 7))
@@ -96,6 +98,58 @@ def test_recordings_of_assembly_run_are_reported(assembly):
     assert [everything[key] for key in ("levels", "pass_at_1", "distance_to_optimal")] == [2, 1, 0]
 
 
+def test_only_the_benchmarks_levels_make_its_figures(assembly):
+    env = gym.make(STACKING)
+    Recorder(env, "mine/level.jsonl", options={"level": SLABS}).call("pickup", {"piece_id": "0"})
+    for split in ("train", "validation"):
+        env = gym.make(STACKING, split=split)
+        recorder = Recorder(env, f"mine/{split}.jsonl", options={"instance": 0})
+        for call in env.unwrapped.reference_calls():
+            recorder.call(*call)
+    system = figures(assembly, "mine", "CHAIN")["systems"]["mine"]
+    assert (system["split"], system["execution"]["episodes"]) == ("benchmark", 1)
+    assert system["groups"]["all"]["pass_at_1"] == 0
+    others = {
+        name: own["groups"]["all"]["pass_at_1"] for name, own in system["other_splits"].items()
+    }
+    assert others == {"validation": 1, "train": 1}
+    page = Path("figures/report.md").read_text()
+    assert "| mine | all | 1 of 109 | 1 | 0 | 0.0% | - | - | - | 1.0 | 1.0 |" in page
+    assert page.index("## CHAIN benchmark") < page.index("## CHAIN (train tasks)")
+
+
+def test_only_the_benchmarks_objects_make_its_figures(assembly):
+    env = gym.make("AssemblyWorld-Fracture-easy-v1", observation="state")
+    Recorder(env, "mine/a.jsonl", options={"task": "builtin-fracture-none/01"})
+    Recorder(env, "mine/b.jsonl", options={"task": "fracture-easy-test/01"})
+    recorder = Recorder(env, "mine/c.jsonl", options={"instance": 0})
+    for call in oracle(env.unwrapped, None):
+        recorder.call(*call)
+    system = figures(assembly, "mine", "AssemblyWorld")["systems"]["mine"]
+    assert system["benchmark"] == {"attempted": 1, "expected": 100}
+    assert (system["execution"]["solved"], system["by_threshold"]["0.01"]["sr"]) == (0, 0)
+    solved = {name: own["execution"]["solved"] for name, own in system["other_splits"].items()}
+    assert solved == {"test": 0, "train": 1}
+    page = Path("figures/report.md").read_text()
+    assert page.count("| 1 of 20 |") == 2 and "| robust PA | robust SR |" in page
+
+
+@pytest.mark.parametrize(
+    ("cached", "price", "dollars", "shown"),
+    [
+        (900, "1000,10000,100", 0.1 + 0.09 + 1, "| 1.19 |"),
+        (900, "1000,10000", 1 + 1, "| ≤ 2.00 |"),
+        (0, "1000,10000", 1 + 1, "| 2.00 |"),
+    ],
+)
+def test_cached_tokens_have_their_own_price(assembly, cached, price, dollars, shown):
+    play_puzzle(SLABS, 1, 0, cached=cached)
+    execution = figures(assembly, f"all --price {price}", "CHAIN")["systems"]["model"]["execution"]
+    assert (execution["dollars"], execution["cached_tokens"]) == (approx(dollars), cached)
+    page = Path("figures/report.md").read_text("utf-8")
+    assert shown in page and ("| ≥ 0.50 |" in page) == ("≤" in shown)
+
+
 def play_object(folder, path, calls, claim, epoch=1):
     """A call every 100 seconds, in an episode of 1,000."""
     play = open_play(folder, WORLD, "test", path, epoch, keywords={"observation": "state"})
@@ -128,7 +182,7 @@ def test_world(assembly, bracket):
     # One pair's sign can be flipped, and its size stays: nothing can be concluded.
     assert [(c["difference"]["mean"], c["p_value"]) for c in report["comparisons"]] == [
         (0.5, 1)
-    ] * 2
+    ] * 4
 
 
 def made_up_runs(is_solved):
@@ -138,6 +192,7 @@ def made_up_runs(is_solved):
         for sample in block.samples:
             score = int(is_solved(block.name, int(sample)))
             row = {"PA": score, "SR": score, "SRa": score, "SCD": 1 - score}
+            row |= {"robust_pa": score, "robust_sr": score}
             row |= {"block": block.name, "sample_id": sample}
             attempt = Attempt(Path(), BLOCKS, block.name, sample, task)
             yield Run(Episode(Path(), header, None, 0, 0), attempt, row, Counter(), {})
@@ -228,5 +283,6 @@ def test_runs_of_one_puzzle_are_one_level_however_each_was_started(assembly):
     for difficulty in ("easy", "medium"):
         env = gym.make(f"CHAIN-Stacking-{difficulty}-v1")
         Recorder(env, f"mine/{difficulty}.jsonl", options={"instance": 0})
-    everything = figures(assembly, "mine", "CHAIN")["systems"]["mine"]["groups"]["all"]
-    assert (everything["episodes"], everything["levels"]) == (4, 3)
+    system = figures(assembly, "mine", "CHAIN")["systems"]["mine"]
+    groups = [each["groups"]["all"] for each in (system, system["other_splits"]["custom"])]
+    assert [(group["episodes"], group["levels"]) for group in groups] == [(2, 2), (2, 1)]

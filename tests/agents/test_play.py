@@ -10,10 +10,10 @@ from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording, replay
 from assembly_suite.recording.ledger import SUFFIX, Ledger
 from baselines.agents import play as playing
-from baselines.agents.play import NO_CALL, Request
+from baselines.agents.play import NO_CALL, Request, name_of
 from baselines.agents.settings import parse_keywords
 from baselines.agents.text_actions import read_actions, read_closing
-from baselines.suites import for_models, name_of
+from baselines.suites import for_models
 from tests.agents.helpers import LOCK, WORLD, ledgers, open_play, slab, solution
 from tests.faults import DOCUMENTS, altered, damaged, files_no_larger_than
 
@@ -29,7 +29,7 @@ def test_nothing_is_written_before_the_start(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_turn_is_one_step_however_many_calls_it_has(tmp_path):
+def test_in_stacking_a_turn_is_one_step_however_many_calls_it_has(tmp_path):
     play = open_play(tmp_path, max_steps=2)
     play.step([], "Let me think.")
     answers = play.step([Request("state", {}), *(Request(*slab(k, k + 1)) for k in (0, 1, 1))])
@@ -39,7 +39,20 @@ def test_a_turn_is_one_step_however_many_calls_it_has(tmp_path):
     recording = read_recording(play.path)
     assert [call.name for call in recording.calls] == [NO_CALL, "state", "place", "place"]
     assert recording.calls[0].text == "Let me think."
-    assert replay(recording).unwrapped.metrics()["solved"]
+    metrics = replay(recording).unwrapped.metrics()
+    assert (metrics["solved"], metrics["steps"]) == (True, 2)
+
+
+def test_in_a_lock_each_move_of_a_turn_is_a_step(tmp_path):
+    play = open_play(tmp_path, "CHAIN-Interlock-easy-v1", LOCK, epoch=1)
+    blind = [Request("move_piece", {"piece_id": 9, "axis": "x", "distance": 1})] * 30
+    answers = play.step([*blind, *(Request(*call) for call in solution(LOCK))])
+    assert answers[-1].text == "Not carried out: the episode is over."
+    (ledger,) = ledgers(tmp_path)
+    assert (ledger.ending, ledger.steps) == ("out_of_steps", 30)
+    recording = read_recording(play.path)
+    assert not replay(recording).unwrapped.metrics()["solved"]
+    assert recording.calls[-1].skipped[0].startswith('move_piece {"piece_id": ')
 
 
 @pytest.mark.parametrize("ending", ["out_of_steps", "out_of_tokens", "timeout", "finished"])
@@ -63,7 +76,7 @@ def test_an_ending_stands_though_its_ledger_cannot_be_written(tmp_path):
     with files_no_larger_than(10), pytest.raises(InputError, match="cannot be written"):
         play.step([Request("finish", {})])
     assert play.step([Request(*slab(1, 2))])[0].is_error
-    assert ledgers(tmp_path)[0].ending == "interrupted"
+    assert ledgers(tmp_path)[0].ending == "finished"
     assert len(read_recording(play.path).calls) == 1
 
 
@@ -97,7 +110,7 @@ def test_shapes_never_come_as_text(tmp_path):
     play = open_play(tmp_path)
     answers = play.step([Request("get_piece_info", {"piece_id": "0"}), Request("state", {})])
     assert answers[0].is_error and "There is no tool" in answers[0].text
-    assert answers[1].text == "success: The state of the box."
+    assert answers[1].text.startswith("success: The state of the box.\nIn the box (0): none.")
     assert "voxels" not in play.path.read_text()
     assert "get_piece_info" not in json.dumps(play.guide.tools)
     assert replay(read_recording(play.path)).unwrapped.metrics()["refused"] == 1
@@ -124,7 +137,10 @@ def test_huge_turns_and_arguments_are_refused(tmp_path):
     answers = play.step([Request("place", {"cells": [0] * 10**5})] + [Request("state", {})] * 200)
     assert "over the limit" in answers[0].text
     assert sum(not answer.is_error for answer in answers) == 99
-    assert replay(read_recording(play.path)).unwrapped.metrics()["steps"] == 100
+    recording = read_recording(play.path)
+    assert (len(recording.calls), len(recording.calls[-1].skipped)) == (100, 101)
+    assert json.loads(recording.calls[0].arguments) == {"cells": [0] * 10**5}
+    assert replay(recording).unwrapped.metrics()["steps"] == 1
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,12 @@ import anyio
 import pytest
 
 from assembly_suite.recording import read_recording
+from baselines.agents.folders import Folder
 from baselines.agents.settings import Settings
 from baselines.suites import for_models
-from tests.agents.endpoint import SILENCE, local_endpoint, says
+from tests.agents.endpoint import KEY, SILENCE, says
 from tests.agents.helpers import (
+    AGENT,
     SLABS,
     SMALL,
     STACKING,
@@ -26,20 +28,6 @@ from inspect_ai.log import read_eval_log  # noqa: E402
 from inspect_ai.model import ModelOutput, ModelUsage, get_model  # noqa: E402
 
 from baselines.agents import tasks  # noqa: E402
-
-KEY = "the-key-of-this-test"
-AGENT = f"agent {STACKING} --instances {SLABS} --model openai-api/local/model --out run"
-AGENT += " --keyword image_size=[64,64]"
-
-
-@pytest.fixture
-def endpoint(monkeypatch):
-    pytest.importorskip("openai.resources.chat")  # or the first request may time out importing it
-    with local_endpoint() as server:
-        monkeypatch.setenv("LOCAL_BASE_URL", f"http://127.0.0.1:{server.server_port}/v1")
-        monkeypatch.setenv("LOCAL_API_KEY", KEY)
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        yield server
 
 
 def action(name, arguments):
@@ -61,21 +49,27 @@ def scripted(folder, instances, turns, **settings):
         return output
 
     model = get_model("mockllm/model", custom_outputs=respond, memoize=False)
-    task = tasks.build_task(instances, Settings(**settings), folder)
+    episodes = Folder(folder, {}, exclusive=False)
+    task = tasks.build_task(instances, Settings(**settings), lambda _: episodes)
     options = {"log_dir": str(folder / "logs"), "display": "none", "ctl_server": False}
     return inspect_ai.eval(task, model, **options)[0], seen
 
 
 def pictures(messages):
-    return sum(not isinstance(m.content, str) and m.content[0].type == "image" for m in messages)
+    return sum(block.type == "image" for message in messages for block in message.content_list)
 
 
 def test_a_scripted_model_assembles_an_object(tmp_path, bracket):
     looks = [("capture_scene", {})] * 3
     turns = [*looks, "Hm.", *assembling(bracket), 'Done. {"status": "completed"}']
     log, seen = scripted(tmp_path, for_models(WORLD, "test", bracket), turns, images=2)
-    assert log.samples[0].scores["judge"].value == {"sr": 1, "pa": 1}
-    assert [pictures(messages) for messages in seen[:5]] == [1, 2, 3, 3, 3]  # one is the reference
+    assert log.samples[0].scores["judge"].value == {
+        "sr": 1,
+        "pa": 1,
+        "robust_sr": 1,
+        "robust_pa": 1,
+    }
+    assert [pictures(messages) for messages in seen[:5]] == [1, 2, 3, 2, 2]  # one is the reference
     (ledger,) = ledgers(tmp_path)
     assert (ledger.ending, ledger.claim, ledger.idle_turns) == ("finished", "completed", 1)
     assert (ledger.input_tokens, ledger.output_tokens) == (9 * len(turns), len(turns))
@@ -130,7 +124,7 @@ def test_troubles_with_a_real_provider_are_survived_and_counted(assembly, endpoi
     ]
     assert [json.dumps(each).count("data:image/png;base64,iVBOR") for each in (first, last)] == [
         1,
-        3,
+        1,
     ]
     assert read_recording(recordings("run")[0]).calls[-2].text == "Both."
 

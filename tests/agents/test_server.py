@@ -1,13 +1,17 @@
 import base64
 import io
+import json
 import os
 import signal
+import subprocess
 import sys
+from concurrent.futures import Future
 
 import anyio
 import pytest
 from PIL import Image
 
+from assembly_suite import InputError
 from assembly_suite.recording import read_recording, replay
 from tests.agents.helpers import (
     LOCK,
@@ -26,7 +30,7 @@ from tests.processes import run_python
 
 mcp = pytest.importorskip("mcp")
 
-from baselines.agents.server import build_server  # noqa: E402
+from baselines.agents.server import build_server, tools_of  # noqa: E402
 
 # `assembly`, but it first says which process it is.
 COMMAND = (
@@ -40,6 +44,12 @@ def subprocess_of(folder, *arguments):
     return mcp.StdioServerParameters(
         command=sys.executable, args=line, cwd=folder, env=dict(os.environ)
     )
+
+
+def server_of(play):
+    opening = Future()
+    opening.set_result(play)
+    return build_server(tools_of(type(play.guide), play._env.unwrapped), opening)
 
 
 def talk(server, script):
@@ -64,7 +74,8 @@ def test_the_sdks_client_solves_a_puzzle(assembly, tmp_path, env_id, level):
     async def script(client):
         names = {tool.name for tool in (await client.list_tools()).tools}
         assert {"read_task", "observe", "finish"} < names and "get_piece_info" not in names
-        assert "You have 30 steps" in client.instructions
+        assert "read_task" in client.instructions
+        assert "You have 30 steps" in (await client.call_tool("read_task")).content[0].text
         assert sizes(await client.call_tool("observe")) == [(1200, 900)]
         assert (await client.call_tool("get_piece_info", {"piece_id": "0"})).is_error
         return [await client.call_tool(*call) for call in calls]
@@ -91,6 +102,36 @@ def test_a_kill_loses_no_completed_call(assembly, tmp_path, bracket):
     assert [(call.name, call.arguments) for call in read_recording(path).calls[1:]] == calls
     (episode,) = figures(assembly, "mine", "AssemblyWorld")["systems"]["mine"]["episodes"]
     assert (episode["ending"], episode["SR"]) == ("interrupted", 1)
+    assert ledgers(tmp_path / "mine")[0].steps == len(calls) + 1
+
+
+def test_a_client_is_answered_while_the_kernels_compile_and_ctrl_c_stops_the_server(tmp_path):
+    never = "import baselines.commands.serve as s, time; s._open = lambda *_: time.sleep(999)"
+    line = [sys.executable, "-c", f"{never}; {COMMAND}", "serve", STACKING, "--out", "mine"]
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    hello["clientInfo"] = {"name": "test", "version": "1"}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(line, cwd=tmp_path, text=True, **pipes) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+            return "id" in message and json.loads(server.stdout.readline())["result"]
+
+        try:
+            assert send(id=1, method="initialize", params=hello)["instructions"]
+            send(method="notifications/initialized")
+            assert "place" in [tool["name"] for tool in send(id=2, method="tools/list")["tools"]]
+            server.send_signal(signal.SIGINT)
+            assert server.wait(60) == -signal.SIGINT
+        finally:
+            server.kill()
+
+
+def test_a_task_that_turns_out_unplayable_is_named_in_the_reply():
+    opening = Future()
+    opening.set_exception(InputError("lamp: has one part."))
+    result = talk(build_server([], opening), lambda client: client.call_tool("read_task"))
+    assert result.is_error and "lamp: has one part." in result.content[0].text
 
 
 def test_overlapping_calls_all_take_effect_within_the_budget(tmp_path, bracket):
@@ -102,7 +143,7 @@ def test_overlapping_calls_all_take_effect_within_the_budget(tmp_path, bracket):
                 shift = {"ids": ["part-0001"], "delta": [1, 0, 0]}
                 group.start_soon(client.call_tool, "translate_objects", shift)
 
-    talk(build_server(play), script)
+    talk(server_of(play), script)
     assert replay(read_recording(play.path)).unwrapped.episode.scene.poses[0, 0] == 20
     assert ledgers(tmp_path)[0].ending == "out_of_steps"
 
@@ -111,14 +152,14 @@ def test_finish_keeps_the_claim_and_tells_no_score(tmp_path, bracket):
     async def script(client):
         return await client.call_tool("finish", {"status": "partial", "summary": "One is loose."})
 
-    result = talk(build_server(open_play(tmp_path, WORLD, "test", bracket)), script)
+    result = talk(server_of(open_play(tmp_path, WORLD, "test", bracket)), script)
     assert result.content[0].text == "Finished.\nThe episode is over."
     (ledger,) = ledgers(tmp_path)
     assert ledger.claim == "partial" and "One is loose." in ledger.closing
 
 
 def test_a_client_that_only_lists_the_tools_leaves_no_episode(tmp_path):
-    server = build_server(open_play(tmp_path))
+    server = server_of(open_play(tmp_path))
     assert talk(server, lambda client: client.list_tools()).tools
     assert recordings(tmp_path) == []
     talk(server, lambda client: client.call_tool(*slab(0, 1)))

@@ -1,7 +1,7 @@
 """Files that a release wrote, which every later one must open.
 
 Never write a file in `stored` again. A new format, or a new version of one, adds a file.
-The recordings name their tasks by relative paths, which were put in by hand.
+Version 1's recordings name their tasks by relative paths, which were put in by hand.
 """
 
 import json
@@ -21,6 +21,7 @@ from assembly_suite.recording.ledger import Ledger
 from baselines.training.checkpoint import load_checkpoint, save_checkpoint
 from baselines.training.job import describe_job
 from baselines.training.trainer import Trainer
+from tests.viewer.episodes import story_of
 
 ROOT, STORED = Path(__file__).parents[2], Path(__file__).parent / "stored"
 PACKAGES = ("assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines")
@@ -148,6 +149,11 @@ def test_a_checkpoint_is_loaded_whole_and_resumed(algorithm):
         ("world.jsonl", "sr"),
         ("played/stacking.jsonl", "solved"),
         ("played/interlock.jsonl", "solved"),
+        ("turns/stacking.jsonl", "solved"),  # these two made more calls than they had steps
+        ("turns/interlock.jsonl", "solved"),
+        ("piece-info.jsonl", "solved"),
+        ("scene.jsonl", "sr"),
+        ("version-2/stacking.jsonl", "solved"),
     ],
 )
 def test_a_recording_replays_with_the_same_replies(name, metric):
@@ -156,9 +162,23 @@ def test_a_recording_replays_with_the_same_replies(name, metric):
     assert replay(recording).unwrapped.metrics()[metric] >= 1
 
 
-def test_a_ledger_is_read_whole():
-    ledger = Ledger.beside(Path("played/stacking.jsonl"))
-    assert_keeps(ledger.model_dump(), read("played/stacking.ledger.json"), "ledger")
+def test_version_1s_turns_are_steps_in_stacking_and_not_in_locks(assembly):
+    succeed(assembly, "report turns --price 1,1,0")
+    system = read("turns/report/report.json")["CHAIN"]["systems"]["turns"]
+    lock, box = system["episodes"]
+    assert (lock["solved"], lock["steps"], box["solved"], box["steps"]) == (False, 30, True, 2)
+    assert system["execution"]["dollars_are"] == "at most"  # its cached tokens were not counted
+
+    succeed(assembly, "view turns/interlock.jsonl")
+    story = story_of(Path("turns/interlock.html"))
+    assert "You have 30 steps" in story["task"] and story["steps"][-1]["figures"]["solved"]
+    assert story["steps"][1]["reply"] == ""  # no model was told of a tool named "(no call)"
+
+
+@pytest.mark.parametrize("folder", ["played", "version-2"])
+def test_a_ledger_is_read_whole(folder):
+    ledger = Ledger.beside(Path(folder, "stacking.jsonl"))
+    assert_keeps(ledger.model_dump(), read(f"{folder}/stacking.ledger.json"), "ledger")
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_the_file_is_strict_json_without_images(played):
     text = played[1].read_text()
     assert "PIXELS" not in text
     header, *calls = (json.loads(line, parse_constant=pytest.fail) for line in text.splitlines())
-    assert (header["format"], header["version"]) == ("assembly-recording", 1)
+    assert (header["format"], header["version"]) == ("assembly-recording", 2)
     assert [list(call) for call in calls] == [["name", "arguments", "reply", "time"]] * 5
 
 
@@ -154,7 +154,7 @@ def test_another_task_is_noticed_even_if_the_replies_agree(played):
         ({"seed": None}, "name no instance"),
         ({"keywords": {"entry_point": "this:s"}}, "cannot be started"),
         ({"task_id": None}, "another task"),
-        ({"version": 2}, "Upgrade"),
+        ({"version": 3}, "Upgrade"),
         ({"format": "other"}, "not a recording"),
         ({"seed": "x"}, "line 1: seed"),
     ],

@@ -64,7 +64,15 @@ def test_the_score_is_of_the_last_step_shown_and_a_moved_task_is_found(assembly)
     Path("lamp").rename("moved/lamp")
     assert "cannot be started" in refusal(assembly, "lamp.jsonl")
     story = view(assembly, "lamp.jsonl --task moved/lamp --steps 0:3", "lamp.html")
-    assert story["verdict"]["figures"] == {"SR": 0, "PA": wanted["pa"], "SCD": wanted["scd"]}
+    keys = {
+        "SR": "sr",
+        "PA": "pa",
+        "SCD": "scd",
+        "robust SR": "robust_sr",
+        "robust PA": "robust_pa",
+    }
+    assert story["verdict"]["figures"] == {name: wanted[key] for name, key in keys.items()}
+    assert wanted["sr"] == 0
     assert story["steps"][-1]["figures"]["progress"] == wanted["progress"]
     assert story["steps"][2]["text"] == whole.calls[1].text
     assert len(story["pictures"]) == 3  # the start, the capture and the one move

@@ -50,6 +50,7 @@ function showCall(step) {
   setText("arguments", step.action.arguments);
   setRows("rows", step.action.rows);
   byId("refused").hidden = !step.action.is_refused;
+  setText("reply-title", step.was_read ? "The model read" : "The environment's reply");
   setText("reply", step.reply);
   setText("seconds", step.seconds >= 1 ? `${step.seconds.toFixed(1)} s into the episode` : "");
   byId("reply-pictures").replaceChildren(...step.reply_pictures.map((number) =>
@@ -63,7 +64,8 @@ function show(index) {
   byId("picture").src = story.pictures[step.picture];
   setFigures("figures", step.figures);
   if (step.action) showCall(step);
-  byId("action").hidden = byId("answer").hidden = !step.action;
+  byId("action").hidden = !step.action;
+  byId("answer").hidden = !step.reply;
   byId("said").hidden = !step.text;
   byId("opening").hidden = shown > 0;
   byId("verdict").hidden = !story.verdict || shown < last;

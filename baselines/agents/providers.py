@@ -1,0 +1,58 @@
+"""What differs between the providers that Inspect reaches: their schemas and their errors."""
+
+import os
+import re
+
+from inspect_ai.model import Model
+from inspect_ai.tool import ToolCall
+from tenacity import RetryError
+
+from assembly_suite.terminal import printable
+
+# As vLLM, llama.cpp, SGLang and LM Studio word it. Inspect knows the hosted providers' words.
+_OVERFLOW = re.compile(
+    r"(maximum|model's|than the) (context|model) length|context (size|window)|max_model_len"
+    r"|exceed_context_size|context length of only|max_tokens must be at least 1",
+    re.IGNORECASE,
+)
+_UNPARSED = re.compile(r"arguments:\n\n(.*)\n\nError details:", re.DOTALL)
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD")
+_SHORTEST_SECRET, _LONGEST_MESSAGE = 8, 300
+
+
+class FilteredReplyError(Exception):
+    """The provider's content filter stood in for the model."""
+
+
+def allow_optional_arguments(model: Model) -> None:
+    """OpenAI's strict schemas cannot have optional arguments, which many of the tools do."""
+    if hasattr(model.api, "strict_tools"):
+        model.api.strict_tools = False
+
+
+def arguments_as_sent(call: ToolCall) -> object:
+    """Inspect empties arguments that it cannot parse, and quotes them in its error."""
+    quoted = _UNPARSED.search(call.parse_error or "")
+    return quoted[1] if quoted else call.arguments
+
+
+def is_context_overflow(error: BaseException) -> bool:
+    return bool(_OVERFLOW.search(str(provider_error(error))))
+
+
+def provider_error(error: BaseException) -> BaseException:
+    """The provider's own error, without Inspect's wrappers for retries and for the request."""
+    while error.__cause__ and (isinstance(error, RetryError) or hasattr(error, "provider_message")):
+        error = error.__cause__
+    return error
+
+
+def describe(error: BaseException) -> str:
+    """One line that names the cause. Keys are hidden, since providers may quote them."""
+    cause = provider_error(error)
+    message = str(cause)
+    for name, value in os.environ.items():
+        if _SECRET_NAME.search(name.upper()) and len(value) >= _SHORTEST_SECRET:
+            message = message.replace(value, f"${name}")
+    line = " ".join(f"{type(cause).__name__}: {message}".removesuffix(": ").split())
+    return printable(line[:_LONGEST_MESSAGE])
