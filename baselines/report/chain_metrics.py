@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from numbers import Integral
 from pathlib import Path
 from statistics import fmean
+from tempfile import TemporaryDirectory
 from typing import cast
 
 from assembly_suite.errors import InputError
@@ -138,7 +139,9 @@ def _usable(ks: Sequence[int], tasks: Iterable[list[Run]]) -> list[int]:
 
 
 def _select(selector: Selector, runs: list[Run]) -> int:
-    choice: object = selector([run.episode.path for run in runs])
+    with TemporaryDirectory() as scratch:
+        paths = [_calls_alone(run, Path(scratch, str(k))) for k, run in enumerate(runs)]
+        choice: object = selector(paths)
     if (
         isinstance(choice, bool)
         or not isinstance(choice, Integral)
@@ -148,6 +151,14 @@ def _select(selector: Selector, runs: list[Run]) -> int:
             f"--selector must give an index from 0 to {len(runs) - 1}, not {reprlib.repr(choice)}."
         )
     return int(choice)
+
+
+def _calls_alone(run: Run, folder: Path) -> Path:
+    """A copy of a recording without the replies and the ledger, which say if it was solved."""
+    recording, path = read_recording(run.episode.path), folder / run.episode.path.name
+    calls = (call.model_copy(update={"reply": {}, "read": None}) for call in recording.calls)
+    replace(recording, calls=tuple(calls)).save(path)
+    return path
 
 
 def _order(task: _Task) -> tuple[bool, int]:

@@ -83,6 +83,19 @@ def test_chain(assembly):
     assert "2 of the benchmark's 109" in Path("figures/report.md").read_text()
 
 
+def test_a_selector_is_not_told_which_run_was_solved(assembly):
+    play_puzzle(LOCK, 1, 1, "finished")
+    play_puzzle(LOCK, 2, 1)
+    Path("peeking.py").write_text(
+        "def peek(paths):\n"
+        "    texts = [''.join(f.read_text() for f in path.parent.iterdir()) for path in paths]\n"
+        "    assert 'move_piece' in texts[1]\n"
+        "    return int('solved' in texts[1] or 'success' in texts[1])\n"
+    )
+    system = figures(assembly, "all --selector peeking:peek", "CHAIN")["systems"]["model"]
+    assert system["groups"]["all"]["at_k"]["2"] == {"pass": 1, "avg": 0.5, "best": 0}
+
+
 def test_levels_weigh_the_same_whatever_their_runs(assembly):
     for epoch in (1, 2, 3):
         play_puzzle(SLABS, epoch, 0)
