@@ -1,27 +1,48 @@
 """Which parts may change places: those whose samples register onto each other closely."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 from scipy.spatial.distance import pdist
 
-from assemblyworld.assembly import Floats
-from assemblyworld.geometry import pca_frame
+from assemblyworld.assembly import Floats, Part
+from assemblyworld.geometry import pca_frame, squared_gaps
 from assemblyworld.registration import Registration, pca_starts
+from assemblyworld.sampling import sample_surface
 
 SIMILARITY_THRESHOLD = 1e-4
 
+# Registration fits some of the noise, and was never seen to leave less than 0.9 of it.
+_LEAST_NOISE_LEFT = 0.85
+_NOISE_PROBES = 8192
 
-def equivalence_groups(clouds: Floats) -> list[list[int]]:
-    """The connected sets of similar clouds (N, P, 3), which are already divided by the scale."""
+
+def equivalence_groups(parts: Sequence[Part], points: Floats, divisor: float) -> list[list[int]]:
+    """The connected sets of similar parts, whose samples (N, P, 3) were drawn independently."""
+    clouds = points / divisor
     outlines = [Outline(cloud) for cloud in clouds]
+    noises = np.array(list(map(sampling_noise, parts, points))) / divisor**2
     groups = DisjointSet(range(len(clouds)))
-    for i, outline in enumerate(outlines):
-        for j, other in enumerate(outlines[:i]):
-            if groups.connected(i, j) or least_chamfer(outline, other) > SIMILARITY_THRESHOLD:
-                continue
-            if _are_similar(clouds[i], clouds[j]):
-                groups.merge(i, j)
+    for i, j in np.argwhere(np.tri(len(clouds), k=-1)).tolist():
+        if (
+            not groups.connected(i, j)
+            and _LEAST_NOISE_LEFT * (noises[i] + noises[j]) <= SIMILARITY_THRESHOLD
+            and least_chamfer(outlines[i], outlines[j]) <= SIMILARITY_THRESHOLD
+            and _are_similar(clouds[i], clouds[j])
+        ):
+            groups.merge(i, j)
     return sorted(sorted(group) for group in groups.subsets())
+
+
+def sampling_noise(part: Part, samples: Floats) -> float:
+    """The mean squared distance from the surface to its nearest sample.
+
+    Another part's samples cannot come closer. On bulky parts it is over the threshold, so that even
+    twins are never linked, and registering each pair of them would only find that out again.
+    """
+    probes = sample_surface(part.vertices, part.faces, _NOISE_PROBES, np.random.default_rng(0))
+    return float(squared_gaps(probes, samples).mean())
 
 
 def _are_similar(cloud: Floats, other: Floats) -> bool:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from assemblyworld.assembly import Floats, Part
 from assemblyworld.equivalence import equivalence_groups
+from assemblyworld.surfaces import Surface
+from assemblyworld.symmetry import true_groups
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Task:
     pages: tuple[Page, ...] = ()
     source_scale: float | None = None  # source units in a task unit; official packages omit it
     archive: Path | None = None  # a package's initial episode, which an export must repeat
+    generated: bool = False  # by us, so that its groups are the true ones and not the protocol's
     published: bool = False  # by the original's authors, whose tools tell an agent its names
 
     def __post_init__(self) -> None:
@@ -58,8 +61,16 @@ class Task:
             kept = ([i for i in group if i not in self.distractors] for group in self.known_groups)
             return [group for group in kept if group]
         scored = self.scored
-        found = equivalence_groups(self.points[scored] / self.scale_divisor)
+        if self.generated:
+            found = true_groups(self.surfaces())
+        else:
+            parts = [self.parts[index] for index in scored]
+            found = equivalence_groups(parts, self.points[scored], self.scale_divisor)
         return [[scored[index] for index in group] for group in found]
+
+    def surfaces(self) -> list[Surface]:
+        """Of the scored parts."""
+        return [Surface(self.parts[i], self.points[i], self.scale_divisor) for i in self.scored]
 
 
 def object_id(index: int) -> str:

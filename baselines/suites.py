@@ -30,7 +30,7 @@ def parse_span(text: str, request: str = "--instances: give test, validation or"
 
 
 def select(entry: Registration, instances: str, own: Path | None = None) -> list[Instance]:
-    """`test` is the benchmark, or all that a user's file holds; `A:B` is of the training pool."""
+    """`test` is the id's test tasks, or all in a user's file; `A:B` is of the training pool."""
     if own is not None and entry.keywords:
         raise InputError(f"{own}: your own files need a Custom id, not {entry.id}.")
     if entry.keywords and instances == "validation":
@@ -67,15 +67,11 @@ def _chain_levels(entry: Registration, own: Path | None) -> list[Instance]:
 
 
 def _world_tasks(entry: Registration, own: Path | None) -> list[Instance]:
-    """A domain's built-in blocks, whatever the difficulty. The Custom id takes all five."""
-    from assemblyworld.files import open_tasks
-    from assemblyworld.objects import benchmark
+    """An id's own test tasks. The Custom id's are the benchmark, or those of the user's file."""
+    from assemblyworld import tasks
 
-    if own is not None:
-        return [Instance(entry.id, name, {"task": name}, {"task": own}) for name in open_tasks(own)]
-    domain = entry.keywords.get("domain", "")
-    names = (name for name in benchmark() if domain in name.replace("flatpack", "furniture"))
-    return [Instance(entry.id, name, {"task": name}) for name in names]
+    keywords = {} if own is None else {"task": own}
+    return [Instance(entry.id, name, {"task": name}, keywords) for name in tasks(own or entry.id)]
 
 
 def for_models(

@@ -1,9 +1,10 @@
-"""The built-in benchmark: our own objects, in the five blocks of the paper's."""
+"""The frozen tasks: a benchmark in the five blocks of the paper's, and each id's test tasks."""
 
 import functools
 import hashlib
 import io
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,19 @@ import numpy as np
 
 from assembly_suite.errors import InputError
 from assemblyworld.blocks import TasksByBlock
+from assemblyworld.objects.catalogue import DESIGNS, PART_COUNTS
 from assemblyworld.objects.storing import unpack
+from assemblyworld.references import USUAL_MODE
 from assemblyworld.scoring.summary import Block
 from assemblyworld.task import Task
 
 FORMAT, VERSION = "assembly-suite-objects", 1
-DATA = Path(__file__).parents[1] / "data" / "benchmark-v1.npz"
-SHA256 = "3e654edae6dc0036e0c1abf009474d6cb30a186cb037c70dcbdda20e4c748b71"
+DATA = Path(__file__).parents[1] / "data"
+BENCHMARK_FILE, TESTS_FILE = "benchmark-v1.npz", "tests-v1.npz"
+SHA256 = {
+    BENCHMARK_FILE: "39ae01bb73eb3e3e2168a272f78800af696e60681222f56de73290851c950525",
+    TESTS_FILE: "b33479179bf48683ce0b063e8b8f2d6021b0c3925cf13c9bd787dc738af5ee6c",
+}
 SAMPLES = tuple(f"{number:02d}" for number in range(1, 21))
 
 
@@ -34,22 +41,26 @@ BLOCKS = (
     BuiltInBlock("builtin-industrial-manual", "builtin-industrial", SAMPLES, "manualbook"),
     BuiltInBlock("builtin-fracture-none", "builtin-fracture", SAMPLES, "none"),
 )
+TEST_BLOCKS = {
+    (domain, level): BuiltInBlock(name, name, SAMPLES, USUAL_MODE)
+    for domain in DESIGNS
+    for level in PART_COUNTS
+    for name in [f"{domain}-{level}-test"]
+}
 
 
 class Benchmark(TasksByBlock[BuiltInBlock]):
     """Tasks by "block/sample". The data is read and verified when the first is asked for."""
 
-    blocks = BLOCKS
-
-    def __init__(self, path: Path = DATA) -> None:
-        self._path = path
-        self._places = {f"{b.name}/{sample}": (b, sample) for b in BLOCKS for sample in b.samples}
+    def __init__(self, blocks: Iterable[BuiltInBlock] = BLOCKS, folder: Path = DATA) -> None:
+        self.blocks, self._folder = tuple(blocks), folder
+        self._places = {f"{b.name}/{each}": (b, each) for b in self.blocks for each in b.samples}
         self._tasks: dict[str, Task] = {}
 
     def __getitem__(self, name: str) -> Task:
         if name not in self._tasks:
             block, sample = self._places[name]
-            task = stored_object(block.source, sample, self._path)
+            task = stored_object(block.source, sample, self._folder)
             self._tasks.setdefault(name, replace(task, reference_mode=block.reference_mode))
         return self._tasks[name]
 
@@ -60,22 +71,33 @@ def benchmark() -> Benchmark:
     return Benchmark()
 
 
-def stored_object(source: str, sample: str, path: Path = DATA) -> Task:
-    content, index = _verified(path)
-    prefix = f"{source}.{sample}."
+@functools.cache
+def id_tests() -> Benchmark:
+    """A block of test tasks for each id, drawn as its pools are. They are not the benchmark."""
+    return Benchmark(TEST_BLOCKS.values())
+
+
+def stored_object(source: str, sample: str, folder: Path = DATA) -> Task:
+    in_benchmark = any(block.source == source for block in BLOCKS)
+    content, index = _verified(folder / (BENCHMARK_FILE if in_benchmark else TESTS_FILE))
+    facts, prefix = index["objects"][source][sample], f"{source}.{sample}."
+    if "same_as" in facts:  # with an id of its own, so that an archive names just one of the two
+        source, sample = facts["same_as"]
+        task = stored_object(source, sample, folder)
+        return replace(task, name=facts["name"], episode_id=facts["episode_id"])
     with np.load(io.BytesIO(content), allow_pickle=False) as stored:
         arrays = {key.removeprefix(prefix): stored[key] for key in stored if key.startswith(prefix)}
-    return unpack(index["objects"][source][sample], arrays)
+    return unpack(facts, arrays)
 
 
-@functools.lru_cache(1)
+@functools.lru_cache(len(SHA256))
 def _verified(path: Path) -> tuple[bytes, dict[str, Any]]:
     remedy = "Reinstall assembly-suite."
     try:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}. {remedy}") from None
-    if hashlib.sha256(content).hexdigest() != SHA256:
+    if hashlib.sha256(content).hexdigest() != SHA256[path.name]:
         raise InputError(f"{path}: is damaged or changed, since its SHA-256 differs. {remedy}")
     with np.load(io.BytesIO(content), allow_pickle=False) as stored:
         return content, json.loads(stored["index"].tobytes())

@@ -1,6 +1,6 @@
 """The training pools' generators."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from assembly_suite.pools import Family
 from assemblyworld.objects.catalogue import PART_COUNTS, generate
@@ -18,7 +18,9 @@ class _Draw:
 
     def __call__(self, seed: int) -> Task | None:
         assembly = generate(self.domain, self.difficulty, seed)
-        return prepare(assembly) if len(assembly.parts) >= self.fewest_parts else None
+        if len(assembly.parts) < self.fewest_parts:
+            return None
+        return replace(prepare(assembly), generated=True)
 
 
 def family(domain: str, difficulty: str, fewest_parts: int = 1) -> Family[Task]:

@@ -10,7 +10,7 @@ from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.pools import derive_seed
 from assemblyworld.assembly import Floats, Part
 from assemblyworld.geometry import compose, identity_poses, invert, pose_of, transform
-from assemblyworld.objects.built_in import BLOCKS, SAMPLES, stored_object
+from assemblyworld.objects.built_in import BLOCKS, SAMPLES, TEST_BLOCKS, stored_object
 from assemblyworld.objects.catalogue import DESIGNS, generate
 from assemblyworld.preparation import prepare, stream
 from assemblyworld.scatter import MIN_GAP, place_boxes, yaw_matrix
@@ -88,7 +88,8 @@ def _donor_for(task: Task, rng: np.random.Generator) -> Task:
     source, _, sample = task.name.partition(" / ")
     if any(block.source == source for block in BLOCKS):
         return stored_object(source, str(rng.choice([s for s in SAMPLES if s != sample])))
-    domain = source.removeprefix("generated-")
+    tested = {block.source: domain for (domain, _), block in TEST_BLOCKS.items()}
+    domain = tested.get(source, source.removeprefix("generated-"))
     domain = domain if domain in DESIGNS else str(rng.choice(list(DESIGNS)))
     return prepare(generate(domain, "medium", derive_seed("donor", int(rng.integers(2**62)))))
 

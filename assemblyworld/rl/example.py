@@ -1,6 +1,7 @@
 """The object that the Custom id plays when it is given none: a stool, scattered anew each time."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
@@ -32,7 +33,7 @@ STOOL = Assembly(
 
 
 def _scatter(seed: int) -> Task:
-    return prepare(STOOL, initialization_seed=seed)
+    return replace(prepare(STOOL, initialization_seed=seed), generated=True)
 
 
 EXAMPLE = Family("example", _scatter)

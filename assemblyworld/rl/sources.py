@@ -1,5 +1,7 @@
 """Where an environment's tasks come from."""
 
+import re
+from collections import ChainMap
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,19 +11,21 @@ from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.keywords import check_own_file
 from assembly_suite.pools import Family, Pool, open_pool
 from assembly_suite.reading import FilePath
-from assembly_suite.registry import LEVELS
+from assembly_suite.registry import LEVELS, find
 from assemblyworld.files import open_tasks
 from assemblyworld.files.package import Package
-from assemblyworld.objects import benchmark, family
+from assemblyworld.objects import benchmark, family, id_tests
+from assemblyworld.objects.built_in import TEST_BLOCKS
 from assemblyworld.objects.catalogue import DESIGNS
 from assemblyworld.rl.example import EXAMPLE
 from assemblyworld.task import Task
 
+_ID = re.compile(r"(assemblyworld:)?AssemblyWorld-[\w-]+-v\d+")
 _PATIENCE = 200  # draws, after which an unsuitable task is passed on to raise its error
 
 
 class Generated:
-    """A pool of training tasks. Names stand for the built-in benchmark's."""
+    """A pool of training tasks. Names stand for the built-in benchmark's and the test tasks."""
 
     most_parts = 0  # none has more than there are rows by default
 
@@ -36,7 +40,7 @@ class Generated:
 
     @property
     def named(self) -> Mapping[str, Task]:
-        return benchmark()
+        return ChainMap(id_tests(), benchmark())  # type: ignore[arg-type]  # it is only read
 
 
 class Opened:
@@ -58,6 +62,22 @@ class Opened:
 
 
 Source = Generated | Opened
+
+
+def tasks(source: FilePath | None = None) -> list[str]:
+    """The names that `reset(options={"task": name})` takes.
+
+    They are an id's test tasks, or those of an object or package, or else the built-in 100.
+    """
+    if source is None:
+        return list(benchmark())
+    if not isinstance(source, str) or not _ID.fullmatch(source):
+        return list(open_tasks(source))
+    keywords = find(source).keywords
+    if not keywords:
+        return list(benchmark())
+    block = TEST_BLOCKS[keywords["domain"], keywords["difficulty"]]
+    return [f"{block.name}/{sample}" for sample in block.samples]
 
 
 def open_source(

@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 
 from assemblyworld.assembly import Assembly, Part
 from assemblyworld.geometry import compose, pose_of, transform
+from assemblyworld.registration import best_rotation
 
 
 def box(name, size, centre):
@@ -44,6 +45,14 @@ STOOL = Assembly(
 )
 
 
+def wall(count, size=(4, 2, 1)):
+    """Equal bricks in staggered rows."""
+    rows, columns = np.divmod(np.arange(count), np.ceil(np.sqrt(count)))
+    centres = np.column_stack([columns + rows % 2 / 2, 0 * rows, rows]) * size
+    bricks = (box(f"brick{k:03d}", size, centre) for k, centre in enumerate(centres))
+    return Assembly("tests/shapes", "wall", tuple(bricks))
+
+
 def random_poses(count, seed, shift=1.0, turn=np.pi):
     rng = np.random.default_rng(seed)
     turns = Rotation.from_rotvec(rng.uniform(-turn, turn, (count, 3)))
@@ -74,6 +83,30 @@ def turned(task, poses, part, degrees):
 def exchanged(task, poses, first, second):
     offset = target_centres(task)[second] - target_centres(task)[first]
     return shifted(shifted(poses, first, offset), second, -offset)
+
+
+def copy_motion(task, part, other):
+    """The pose that lays a part on its copy, vertex on vertex; None if there is no such pose."""
+    ours, theirs = (task.parts[index].vertices for index in (part, other))
+    if ours.shape != theirs.shape:
+        return None
+    centred = theirs - theirs.mean(axis=0)
+    turn = best_rotation(centred.T @ ours)
+    pose = pose_of(turn, theirs.mean(axis=0) - turn @ ours.mean(axis=0))
+    return pose if np.abs(transform(ours, pose) - theirs).max() < 1e-5 else None
+
+
+def with_copies_exchanged(task, rng):
+    """The answer, but the copies of each mesh have changed places at random."""
+    poses, left = task.gt_poses.copy(), list(task.scored)
+    while left:
+        copies = [k for k in left if copy_motion(task, left[0], k) is not None]
+        for part, place in zip(
+            copies, np.roll(copies, rng.integers(1, max(len(copies), 2))), strict=True
+        ):
+            poses[part] = compose(task.gt_poses[place], copy_motion(task, part, place))
+        left = [k for k in left if k not in copies]
+    return poses
 
 
 def write_parts(folder, assembly, suffix=".obj"):

@@ -71,12 +71,6 @@ def test_the_answer_succeeds_and_doing_nothing_fails(name):
     assert score_task(task, identity_poses(len(task.parts))).sr == 0
 
 
-def test_stored_groups_are_those_that_the_scorer_finds():
-    task = benchmark()[STOOL]
-    assert replace(task, known_groups=None).groups == task.groups
-    assert max(map(len, task.groups)) == 4
-
-
 def test_packing_moves_vertices_by_a_millionth_and_samples_by_under_a_hundredth():
     task = family("industrial", "easy").draw(0)
     again = storing.unpack(*storing.pack(task))
@@ -88,11 +82,11 @@ def test_packing_moves_vertices_by_a_millionth_and_samples_by_under_a_hundredth(
 
 @pytest.mark.parametrize("damage", [lambda b: b[:-1], lambda b: b[:999] + b"?" + b[1000:], None])
 def test_damaged_or_missing_data_is_refused(tmp_path, damage):
-    path = tmp_path / "objects.npz"
+    path = tmp_path / built_in.BENCHMARK_FILE
     if damage:
-        path.write_bytes(damage(built_in.DATA.read_bytes()))
-    with pytest.raises(InputError, match=r"objects\.npz: .* Reinstall"):
-        built_in.Benchmark(path)[VASE]
+        path.write_bytes(damage((built_in.DATA / path.name).read_bytes()))
+    with pytest.raises(InputError, match=r"v1\.npz: .* Reinstall"):
+        built_in.Benchmark(folder=tmp_path)[VASE]
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
