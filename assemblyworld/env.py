@@ -22,7 +22,7 @@ from assemblyworld.rl.reward import progress
 from assemblyworld.scene import Scene, call_tool
 from assemblyworld.scene.arguments import TOOLBOX
 from assemblyworld.scene.drawing import Pixels, Size, Style, draw
-from assemblyworld.scene.instructions import instructions
+from assemblyworld.scene.instructions import instructions, with_rules
 from assemblyworld.scene.memo import per_task
 from assemblyworld.scoring import Score, robust_score, score_task
 from assemblyworld.task import Task
@@ -123,7 +123,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         """A package's own text, as long as the reference is the one that it speaks of."""
         reference = self.episode.reference
         if reference.task.instruction and reference.task.reference_mode in (None, reference.mode):
-            return reference.task.instruction
+            return with_rules(reference.task.instruction)
         return instructions(reference.mode, len(reference))
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Reply:
