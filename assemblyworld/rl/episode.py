@@ -18,6 +18,7 @@ class Episode:
         self.hand = Hand(scene, max_parts)
         self.steps = 0
         self.progress = progress(scene)  # as of the last step
+        self._measured = scene.poses
         self.calls: list[tuple[Any, Any, Reply, float]] = []
         self._failed_calls = 0
         self._start = time.time()
@@ -35,7 +36,9 @@ class Episode:
         if call := self.hand.act(action):
             self._carry_out(*call)
         self.steps += 1
-        before, self.progress = self.progress, progress(self.scene)
+        before = self.progress
+        if self.scene.poses is not self._measured:  # an edit replaces the array
+            self.progress, self._measured = progress(self.scene), self.scene.poses
         return self.progress - before
 
     def entries(self) -> tuple[Entry, ...]:

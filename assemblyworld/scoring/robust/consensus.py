@@ -4,6 +4,7 @@ Each guess lays one part on a target of its shape. Guesses are ranked by the par
 is quick, and the best are refined on the surfaces of the parts that agree with them.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,13 +15,15 @@ from scipy.spatial.transform import Rotation
 
 from assemblyworld.assembly import Floats
 from assemblyworld.registration import AXIS_TURNS, Motion, best_rotation
-from assemblyworld.scoring.robust.shapes import MOST_TOLERANCE, Solid, hausdorff
+from assemblyworld.scoring.robust.shapes import Solid, hausdorff
+from assemblyworld.surfaces import MOST_TOLERANCE
 
 _MOST_ANCHORS, _MOST_TWINS, _GUESSES_REFINED = 12, 6, 12
 _FEW_POINTS = 100  # while searching
 _NEAR = 2 * MOST_TOLERANCE  # between moments: parts farther apart are never compared
 _GATES = (np.inf,) * 3 + (2.0,) * 4 + (1.0,) * 3  # in tolerances: who has a say in each refinement
 _SAME_GUESS = 0.02
+_MOST_RIVALS = 4
 
 # A round part may have been spun by any angle about its longest or its shortest axis.
 _SPINS = [np.radians(angle) * axis for axis in np.eye(3)[::2] for angle in range(10, 90, 10)]
@@ -41,13 +44,10 @@ class Fit(NamedTuple):
     placed: list[Match]  # those that count
 
 
-def best_fit(parts: Sequence[Solid], targets: Sequence[Solid]) -> Fit:
-    own = [t.place.after(p.place.inverse()) for p, t in zip(parts, targets, strict=True)]
-    guesses = _most_promising(own, parts, targets)
-    guesses += _most_promising(list(_guesses(parts, targets)), parts, targets)
-    best = Fit(own[0], [], [])
-    for guess in guesses:
-        near = cdist(_moments(parts, guess), _moments(targets)).min(axis=1) <= 2 * _NEAR
+def best_fit(parts: Sequence[Solid], targets: Sequence[Solid], first_guess: Motion) -> Fit:
+    best = Fit(first_guess, [], [])
+    for guess in itertools.chain([first_guess], _shortlist(parts, targets)):
+        near = cdist(_moved(_moments(parts), guess), _moments(targets)).min(axis=1) <= 2 * _NEAR
         if np.count_nonzero(near) <= len(best.placed):
             continue
         rough = _refine(guess, parts, targets)
@@ -58,18 +58,27 @@ def best_fit(parts: Sequence[Solid], targets: Sequence[Solid]) -> Fit:
     return best
 
 
+def _shortlist(parts: Sequence[Solid], targets: Sequence[Solid]) -> Iterator[Motion]:
+    own = [t.place.after(p.place.inverse()) for p, t in zip(parts, targets, strict=True)]
+    yield from _most_promising(own, parts, targets)
+    yield from _most_promising(list(_guesses(parts, targets)), parts, targets)
+
+
 def _merit(fit: Fit) -> tuple[int, float]:
     return len(fit.placed), -sum(match.error for match in fit.placed)
 
 
-def _moments(solids: Sequence[Solid], motion: Motion | None = None) -> Floats:
+def _moments(solids: Sequence[Solid]) -> Floats:
     """Each centroid, and the root of each covariance. They ignore a shape's symmetries."""
     axes = np.array([solid.place.rotation for solid in solids])
     centres = np.array([solid.place.translation for solid in solids])
-    if motion is not None:
-        axes, centres = motion.rotation @ axes, motion.apply(centres)
     spreads = np.array([solid.shape.spreads for solid in solids])
     return np.hstack([centres, ((axes * spreads[:, None]) @ axes.swapaxes(1, 2)).reshape(-1, 9)])
+
+
+def _moved(moments: Floats, motion: Motion) -> Floats:
+    roots = motion.rotation @ moments[:, 3:].reshape(-1, 3, 3) @ motion.rotation.T
+    return np.hstack([motion.apply(moments[:, :3]), roots.reshape(-1, 9)])
 
 
 def _guesses(parts: Sequence[Solid], targets: Sequence[Solid]) -> Iterator[Motion]:
@@ -90,10 +99,10 @@ def _guesses(parts: Sequence[Solid], targets: Sequence[Solid]) -> Iterator[Motio
 def _most_promising(
     guesses: list[Motion], parts: Sequence[Solid], targets: Sequence[Solid]
 ) -> list[Motion]:
-    wanted = _moments(targets)
+    found, wanted = _moments(parts), _moments(targets)
 
     def misfit(guess: Motion) -> float:
-        return float(np.minimum(cdist(_moments(parts, guess), wanted).min(axis=0), _NEAR).sum())
+        return float(np.minimum(cdist(_moved(found, guess), wanted).min(axis=0), _NEAR).sum())
 
     kept: list[Motion] = []
     for guess in sorted(guesses, key=misfit):
@@ -110,7 +119,7 @@ def _match(
     """Pair parts with targets one to one, as many as possible within tolerance."""
     moved = [part.moved(motion) for part in parts]
     errors = np.full((len(parts), len(targets)), np.inf)
-    for i, j in np.argwhere(cdist(_moments(moved), _moments(targets)) <= _NEAR):
+    for i, j in _rivals(moved, targets):
         errors[i, j] = hausdorff(moved[i], targets[j], points) / targets[j].shape.tolerance
     costs = np.where(errors <= 1, errors - 100 * len(parts), np.minimum(errors, 99))
     pairs = zip(*linear_sum_assignment(costs), strict=True)
@@ -118,6 +127,14 @@ def _match(
     placed = [match for match in matches if match.error <= 1]
     earned = len(parts) == 1 or _were_rearranged([parts[match.part] for match in placed])
     return Fit(motion, matches, placed if earned else [])
+
+
+def _rivals(parts: Sequence[Solid], targets: Sequence[Solid]) -> list[list[int]]:
+    """The pairs worth comparing. In a heap of small parts, that is only the nearest few."""
+    gaps = cdist(_moments(parts), _moments(targets))
+    ranks = np.minimum(*(gaps.argsort(axis).argsort(axis) for axis in (0, 1)))
+    pairs: list[list[int]] = np.argwhere((gaps <= _NEAR) & (ranks < _MOST_RIVALS)).tolist()
+    return pairs
 
 
 def _were_rearranged(parts: list[Solid]) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from assemblyworld.assembly import Floats
 from assemblyworld.geometry import rotation_matrix
+from assemblyworld.progress import goal_of, measure_progress
 from assemblyworld.registration import Motion
 from assemblyworld.scoring.inputs import check_poses
 from assemblyworld.scoring.robust.consensus import best_fit
@@ -69,7 +70,9 @@ def robust_score(task: Task, poses: ArrayLike) -> RobustScore:
     current = check_poses("poses", poses, len(task.parts))
     shapes = [Shape(task.parts[index], task.points[index], divisor) for index in scored]
     parts, targets = (_place(shapes, each[scored], divisor) for each in (current, task.gt_poses))
-    placed = best_fit(parts, targets).placed
+    # Progress knows the parts' symmetries, so its motion is right however many are equal.
+    guess = measure_progress(goal_of(task), rotation_matrix(current[:, 3:]), current[:, :3]).motion
+    placed = best_fit(parts, targets, guess).placed
     return RobustScore(scored, parts, targets, {scored[i]: scored[j] for i, j, _ in placed})
 
 

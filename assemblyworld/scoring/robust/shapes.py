@@ -11,9 +11,9 @@ from assemblyworld.geometry import pca_frame
 from assemblyworld.preparation import stream
 from assemblyworld.registration import Motion
 from assemblyworld.sampling import sample_surface
+from assemblyworld.surfaces import tolerance_of
 
 SURFACE_SAMPLES = 30_000
-TOLERANCE_SHARE, LEAST_TOLERANCE, MOST_TOLERANCE = 0.1, 0.01, 0.05
 
 
 class Shape:
@@ -29,8 +29,7 @@ class Shape:
         self.surface: Floats = np.vstack([self.points, (samples - origin) @ basis / divisor])
         self.spreads: Floats = self.surface[len(points) :].std(axis=0)
         self.low, self.high = self.vertices.min(axis=0), self.vertices.max(axis=0)
-        size = np.linalg.norm(self.high - self.low)
-        self.tolerance = float(np.clip(TOLERANCE_SHARE * size, LEAST_TOLERANCE, MOST_TOLERANCE))
+        self.tolerance = tolerance_of(self.vertices)
         self.tree = cKDTree(self.surface)
 
     def in_box(self, points: Floats, margin: float) -> NDArray[np.bool_]:
