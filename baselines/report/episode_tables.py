@@ -159,6 +159,8 @@ def _cell(figures: Figures, key: str, form: str) -> str:
         return ABSENT
     if key in ("levels", "tasks") and figures.get("expected"):
         return f"{value:,} of {figures['expected']:,}"
+    if key == "dollars" and 0 < value < 0.1:
+        form = ".2g"
     if not isinstance(value, Mapping):
         return _SIGNS.get(key, {}).get(figures.get("dollars_are", ""), "") + format(value, form)
     interval = "" if value["low"] is None else f" [{value['low']:{form}}, {value['high']:{form}}]"
