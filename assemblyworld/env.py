@@ -40,7 +40,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     """Assemble scattered parts by editing their poses. docs/assemblyworld.md has the keywords.
 
     `step` rewards gains in a cheap measure of progress, until the agent finishes or `max_steps`
-    truncates. `call` offers the original's tools, without limit. `metrics` has the official score.
+    truncates. `call` offers the original's tools, without limit. `metrics` has the scores.
     """
 
     metadata = RENDER_METADATA
@@ -96,7 +96,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         super().reset(seed=conventions.check_seed(seed))
         chosen = sources.choose(self._source, given, self.np_random, self._fewest_parts)
         whole = sources.fetch(self._source, chosen)
-        scene = Scene(self._fitting(whole), chosen.get("poses"))
+        scene = Scene(self._fitting(whole), chosen.get("poses"), anonymous=not whole.published)
         # A variant changes the parts, and leaves the reference as it was.
         reference = Reference(whole, self._mode or whole.reference_mode or USUAL_MODE)
         self._episode = Episode(scene, reference, self._tool_style, self._observer.max_parts)

@@ -55,7 +55,7 @@ def _inspect(scene: Scene, call: Arguments, style: Style) -> Reply:
         case tool.GetScene():
             conventions = {"units": "normalized", "up": "Z", "quaternion": "wxyz"}
             contents = {"runtime": replies.runtime(), "objects": replies.infos(scene)}
-            return {"name": scene.task.name, **conventions, **contents}
+            return {"name": scene.name, **conventions, **contents}
         case tool.GetState():
             return {
                 "index": scene.index,

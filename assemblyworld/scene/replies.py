@@ -36,7 +36,7 @@ def infos(scene: Scene) -> list[Reply]:
 
 
 def _info(scene: Scene, part: int) -> Reply:
-    name = f"Part {scene.task.parts[part].id}"
+    name = f"Part {scene.labels[part]}"
     return {"id": object_id(part), "name": name, "type": "rigid", "collisionEnabled": False}
 
 

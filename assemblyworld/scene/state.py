@@ -24,10 +24,15 @@ class Group(NamedTuple):
 
 
 class Scene:
-    """Parts are named by their index in the task. Arrays are replaced, never written to."""
+    """Parts are named by their index in the task. Arrays are replaced, never written to.
 
-    def __init__(self, task: Task, poses: ArrayLike | None = None) -> None:
+    An `anonymous` scene tells neither what the object is, nor what its parts are called.
+    """
+
+    def __init__(self, task: Task, poses: ArrayLike | None = None, anonymous: bool = False) -> None:
         self.task, count = task, len(task.parts)
+        self.name = "Scene" if anonymous else task.name
+        self.labels = [str(k + 1) if anonymous else part.id for k, part in enumerate(task.parts)]
         self.poses = identity_poses(count)
         if poses is not None:
             positions, quaternions = np.hsplit(check_poses("poses", poses, count), [3])

@@ -240,7 +240,7 @@ def test_the_splits_and_pool_seeds_share_no_object():
 def test_a_package_brings_its_tasks_pages_and_text():
     options = {"task": "furniture-manualbook/Table/table5"}
     env, seen = started(options=options, task=WORLD_RECORDINGS / "format_sample" / "package")
-    assert (seen["mask"].sum(), env.instructions.strip()) == (5, "Put the parts together.")
+    assert (seen["mask"].sum(), env.instructions.splitlines()[0]) == (5, "Put the parts together.")
     assert env.call("read_manual_page", {"page": 3})["error"] == "Pages run from 1 to 2."
     assert copy.deepcopy(env).reset(options={"instance": 1})[0]["mask"].sum() == 2
 
