@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from tensorboard.compat.proto.summary_pb2 import Summary  # type: ignore[import-
 from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
 
 from assembly_suite.errors import InputError
+from assembly_suite.reading import decode_text
 from assembly_suite.writing import flush_to_disk, write_files, writing_to
 
 LOG_FILE = "progress.csv"
@@ -48,7 +50,7 @@ class Table:
             return []
         try:
             # A kill may have cut the last line short.
-            lines = self._path.read_text("utf-8-sig").split("\n")[:-1]
+            lines = re.split("[\r\n]+", decode_text(self._path.read_bytes()))[:-1]
             return [
                 {key: float(text) for key, text in row.items() if text} | {"step": int(row["step"])}
                 for row in csv.DictReader(lines)

@@ -11,7 +11,6 @@ from functools import partial
 from pathlib import Path
 
 import pytest
-import yaml
 from distributed import Client
 
 from baselines.campaign.cluster import run_on_cluster
@@ -21,6 +20,7 @@ from baselines.campaign.runs import Run
 from baselines.training.result import Result
 from tests.baselines.stand_ins import fail_by_seed, report_steps_for_ever, train_and_die_once
 from tests.faults import contents
+from tests.yaml_text import as_yaml
 
 ROOT = Path(__file__).parents[2]
 FLOW, CUSTOM = "AssemblyGrid-Flow-easy-v1", "AssemblyGrid-Custom-v1"
@@ -37,7 +37,7 @@ PATIENCE_SECONDS = 120
 
 
 def write_campaign(path=FILE, **changes):
-    path.write_text(yaml.safe_dump(SMALL | changes))
+    path.write_text(as_yaml(SMALL | changes))
     return path
 
 

@@ -6,7 +6,6 @@ import warnings
 
 import numpy as np
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +14,7 @@ from assemblygrid import sample_legal
 from assemblygrid.description.blueprint import built_in_recipes, describe
 from assemblygrid.description.config import Config
 from tests.grid.strategies import extended_cells, make_custom
+from tests.yaml_text import as_yaml
 
 WORDS = ["A", "AB", "FINAL", "join_fast", "holder_A", "random", "learning", "line", "2", "1e3", ""]
 SCALARS = st.one_of(
@@ -76,7 +76,7 @@ def test_any_one_value_is_refused_by_name_or_plays(keyword, rng, value):
 @settings(max_examples=15)
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_files_say_what_their_mappings_do(tmp_path_factory, keywords, ending, encoding):
-    folder, write = tmp_path_factory.mktemp("cell"), {".json": json.dumps, ".yaml": yaml.safe_dump}
+    folder, write = tmp_path_factory.mktemp("cell"), {".json": json.dumps, ".yaml": as_yaml}
     documents = [keywords["config"], *keywords["recipes"]]
     paths = [folder / f"{k}{ending}" for k in range(len(documents))]
     for path, document in zip(paths, documents, strict=True):
@@ -93,7 +93,7 @@ def test_files_say_what_their_mappings_do(tmp_path_factory, keywords, ending, en
 @given(st.integers(0, 10**4), st.integers(0, 3), st.binary(max_size=3))
 @settings(max_examples=40)
 def test_a_damaged_file_is_refused_by_name_or_plays(tmp_path_factory, keyword, at, lost, added):
-    text = yaml.safe_dump(KEYWORDS[keyword]).encode()
+    text = as_yaml(KEYWORDS[keyword]).encode()
     path, at = tmp_path_factory.mktemp("cell") / "damaged.yaml", at % len(text)
     path.write_bytes(text[:at] + added + text[at + lost :])
     refusal = play_or_refuse(KEYWORDS | {keyword: path})

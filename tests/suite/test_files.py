@@ -1,4 +1,5 @@
 import errno
+import gzip
 import io
 import json
 import os
@@ -6,7 +7,6 @@ from contextlib import redirect_stdout
 from typing import Literal
 
 import pytest
-import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -15,8 +15,11 @@ from assembly_suite.reading import MAX_FILE_BYTES, read_document
 from assembly_suite.validation import Description
 from assembly_suite.writing import atomic_file, write_files, write_json
 from tests.faults import DOCUMENTS, damaged, files_no_larger_than
+from tests.yaml_text import as_yaml
 
 LAUGHS = "a0: &a0 [0]\n" + "".join(f"a{k + 1}: &a{k + 1} [*a{k}, *a{k}]\n" for k in range(40))
+MERGES = LAUGHS.replace("[0]", "{M: 1}").replace(" [", " {<<: [").replace("]\n", "]}\n")
+XML = '<?xml version="1.0"?>\n<puzzle name="tête"/>'
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -40,6 +43,8 @@ def test_files_are_read_as_people_save_them(tmp_path, encoding, name, text):
         ("2026-01-01", "2026-01-01"),
         ("", None),
         ("true", True),
+        ("=", "="),
+        ("<<", "<<"),
     ],
 )
 def test_yaml_values_mean_what_they_seem_to(tmp_path, text, value):
@@ -54,6 +59,9 @@ def test_yaml_values_mean_what_they_seem_to(tmp_path, text, value):
         ("a.json", b'{"M": 1,\n"M": 2}', "the key 'M' is given 2 times"),
         ("a.yaml", b"M: 1\nM: 2", "the key 'M' is given 2 times"),
         ("a.yaml", b"1: a\n01: b", "the key 1 is given 2 times"),
+        ("a.yaml", b"a: &a {M: 1}\nb: {<<: *a, N: 1, N: 2}", "the key 'N' is given 2 times"),
+        ("a.yaml", MERGES.encode(), "aliases stand for over 2,000,000 values"),
+        ("a.yaml", b"[1]: 2", "line 1: not valid YAML: a key is a list"),
         ("a.yaml", b"M: \x1b[0m1", "the control character U.001B"),
         ("a.yaml", b"M: !!set {1, 2}", "not valid YAML"),
         ("a.yaml", b"M: &self [*self]", "nested too deeply"),
@@ -76,6 +84,48 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, name, content, message):
         read_document(tmp_path / name)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "said"),
+    [
+        ("a.xmpuzzle", gzip.compress(XML.encode()), "compressed with gzip"),
+        ("a.json", gzip.compress(b"{}"), "compressed with gzip"),
+        ("a.xml", XML.encode(), "XML"),
+        ("a.yaml", XML.encode("utf-16"), "XML"),
+        ("a.json", XML.encode("cp1252"), "XML"),
+        ("a.xlsx", b"PK\x03\x04\x14\x00" + bytes(MAX_FILE_BYTES), "ZIP"),
+        ("a.yaml", rb"{\rtf1\ansi M: 4}", "rich text"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
+        ("a.toml", b"M = 4\nN = 5\n", ""),
+        ("a.ini", b"[cell]\nM=4\n", "If it is meant as YAML: line 2"),
+        ("a.csv", b"M,N\n4,5\n", ""),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_another_format_is_refused_as_such(tmp_path, name, content, said):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(
+        InputError, match=r"format that we do not read\. Give JSON or YAML"
+    ) as raised:
+        read_document(tmp_path / name)
+    assert said in str(raised.value)
+    assert "UTF-8" not in str(raised.value)
+
+
+def test_yaml_may_have_any_other_suffix(tmp_path):
+    (tmp_path / "cell.txt").write_text("M: 4")
+    assert read_document(tmp_path / "cell.txt") == {"M": 4}
+
+
+def test_merge_keys_give_way_to_a_mappings_own(tmp_path):
+    (tmp_path / "a.yaml").write_text("- &a {M: 1, N: 2}\n- &b {N: 3, <<: *a}\n- {<<: [*b, *a]}")
+    assert read_document(tmp_path / "a.yaml") == [{"M": 1, "N": 2}, *[{"M": 1, "N": 3}] * 2]
+
+
+def test_a_document_marked_as_yaml_1_1_means_the_same(tmp_path):
+    (tmp_path / "a.yaml").write_text("%YAML 1.1\n---\nN: 010\nid: NO")
+    assert read_document(tmp_path / "a.yaml") == {"N": 10, "id": "NO"}
+
+
 def test_aliases_and_a_file_at_the_limit_are_read(tmp_path):
     (tmp_path / "a.yaml").write_text("a: &same {M: 1}\nb: *same")
     assert read_document(tmp_path / "a.yaml") == {"a": {"M": 1}, "b": {"M": 1}}
@@ -95,7 +145,7 @@ def test_a_name_that_no_file_can_have_is_an_error(name):
 def test_any_document_is_read_back(tmp_path_factory, document, encoding, newline):
     texts = {
         "any.json": json.dumps(document, indent=1, ensure_ascii=False),
-        "any.yaml": yaml.safe_dump(document, default_style='"', allow_unicode=True),
+        "any.yaml": as_yaml(document, style='"'),
     }
     for name, text in texts.items():
         path = tmp_path_factory.getbasetemp() / name
