@@ -8,7 +8,7 @@ from typing import Any
 from assembly_suite import __version__
 from assemblygrid.description.blueprint import Blueprint
 from assemblygrid.description.identity import instance_identity
-from assemblygrid.description.scenarios import instance_name, instance_seeds
+from assemblygrid.description.scenarios import instance_name, instance_seeds, split_of
 from baselines.evaluation import Episode, Protocol
 from baselines.intervals import Estimate, estimate_mean
 from baselines.policies import Policy
@@ -36,6 +36,24 @@ def summarize(episodes: Sequence[Scored]) -> dict[str, Estimate]:
     }
 
 
+def by_split(episodes: Sequence[Episode]) -> dict[str, list[Episode]]:
+    """The test instances first, then those for validation, then the rest, as far as present."""
+    splits: dict[str, list[Episode]] = {"test": [], "validation": [], "train": []}
+    for episode in episodes:
+        splits[split_of(episode.instance)].append(episode)
+    return {split: members for split, members in splits.items() if members}
+
+
+def _summaries(episodes: Sequence[Episode]) -> dict[str, Any]:
+    """No mean spans two splits. `summary` is that of the first, which `split` names."""
+    summaries = {
+        split: {key: asdict(value) for key, value in summarize(members).items()}
+        for split, members in by_split(episodes).items()
+    }
+    first = next(iter(summaries))
+    return {"split": first, "summary": summaries.pop(first), "other_splits": summaries}
+
+
 def run_document(env_id: str, protocol: Protocol, played: Played) -> dict[str, Any]:
     blueprint = protocol.blueprint
     return {
@@ -51,12 +69,17 @@ def run_document(env_id: str, protocol: Protocol, played: Played) -> dict[str, A
             policy.name: {
                 "pick_order": protocol.order_for(policy),
                 "mode": policy.mode,
-                "summary": {key: asdict(value) for key, value in summarize(episodes).items()},
+                **_summaries(episodes),
             }
             for policy, episodes in played
         },
         "episodes": [
-            {"policy": policy.name, "instance": episode.instance, "metrics": episode.metrics}
+            {
+                "policy": policy.name,
+                "instance": episode.instance,
+                "split": split_of(episode.instance),
+                "metrics": episode.metrics,
+            }
             for policy, episodes in played
             for episode in episodes
         ],

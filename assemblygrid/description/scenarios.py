@@ -27,6 +27,13 @@ def scenario_config(scenario: str) -> dict[str, Any]:
     return dict(zip(_KEYS, row, strict=True))
 
 
+def split_of(instance: int) -> str:
+    """The split of a suite index. Any that is not held out counts as one for training."""
+    if instance in TEST_INSTANCES:
+        return "test"
+    return "validation" if instance in VALIDATION_INSTANCES else "train"
+
+
 def instance_seeds(instance: int) -> tuple[int, int]:
     """The generation and execution seeds of a suite index."""
     index = require_integer("instance", instance, 0)

@@ -6,6 +6,7 @@ from pathlib import Path
 from assembly_suite.animation import Animation
 from assembly_suite.errors import InputError
 from assembly_suite.registry import Registration
+from assembly_suite.terminal import counted
 from assembly_suite.writing import atomic_file, write_json
 from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
 from assemblygrid.batch.worlds import Batch
@@ -15,9 +16,10 @@ from baselines.commands.grid_recordings import recording_keepers
 from baselines.commands.running import Request, print_table, with_progress
 from baselines.evaluation import Protocol, Watcher, check_instances, play
 from baselines.policies import find_policy
-from baselines.results import Played, result_record, run_document
+from baselines.results import Played, by_split, result_record, run_document
 from baselines.suites import parse_span
 
+HELD_OUT = {"test": TEST_INSTANCES, "validation": VALIDATION_INSTANCES}
 COLUMNS = {  # metric: heading, decimals
     "delivered": ("delivered", 2),
     "completion_rate": ("completion", 2),
@@ -58,8 +60,7 @@ def run_grid(
         episodes = play(protocol, each, watchers.get(each.name), keepers.get(each.name))
         played.append((each, with_progress(episodes, each.name, len(instances))))
 
-    rows = {each.name: episodes for each, episodes in played}
-    print_table(f"{entry.id}, instances {instances[0]} to {instances[-1]}", COLUMNS, rows)
+    _print_tables(entry.id, played)
     if blueprint.caveat:
         print(blueprint.caveat)
     if request.json_file:
@@ -73,8 +74,20 @@ def run_grid(
 
 
 def _parse_instances(text: str) -> list[int]:
-    named = {"test": TEST_INSTANCES, "validation": VALIDATION_INSTANCES}
-    return list(named[text]) if text in named else check_instances(parse_span(text))
+    return list(HELD_OUT[text]) if text in HELD_OUT else check_instances(parse_span(text))
+
+
+def _print_tables(env_id: str, played: Played) -> None:
+    """A table for each split, so that no other instance enters a test score."""
+    splits = {policy.name: by_split(episodes) for policy, episodes in played}
+    for split, episodes in by_split(played[0][1]).items():
+        if split in HELD_OUT:
+            which = f"{len(episodes)} of the {len(HELD_OUT[split])} {split} instances"
+        else:
+            which = counted(len(episodes), "training instance")
+        print_table(
+            f"{env_id}, {which}", COLUMNS, {name: own[split] for name, own in splits.items()}
+        )
 
 
 def _film(animation: Animation) -> Watcher:

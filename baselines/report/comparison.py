@@ -27,10 +27,13 @@ class Comparison:
 
 
 def compare(grid: Grid, references: dict[str, References]) -> Comparison:
+    """On the official scenarios; on the custom cell only if there is nothing else."""
+    grid, *apart = grid.parts()
     yardsticks = {env_id: each.test[YARDSTICK] for env_id, each in references.items()}
     algorithms, mixed = _poolable_algorithms(grid)
     scenarios, unusable = _shared_scenarios(grid, algorithms, yardsticks)
-    omissions = mixed + unusable
+    custom = [f"{short_name(i)}, which is not official" for part in apart for i in part.scenarios]
+    omissions = custom + mixed + unusable
     relative = {}
     for algorithm in algorithms if scenarios else ():
         groups = [grid.groups[env_id, algorithm] for env_id in scenarios]

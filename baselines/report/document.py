@@ -7,7 +7,7 @@ from assembly_suite import __version__
 from baselines.intervals import estimate_mean
 from baselines.policies import MODES
 from baselines.report.comparison import Comparison
-from baselines.report.records import Grid, Group
+from baselines.report.records import Grid, Group, blueprint_of
 from baselines.report.references import References
 
 
@@ -32,7 +32,10 @@ def report_document(
 
 def _group(group: Group) -> dict[str, Any]:
     return {
-        **group.first.model_dump(include={"algorithm", "env_id", "steps", "usual_mode"}),
+        **group.first.model_dump(
+            include={"algorithm", "env_id", "steps", "step_unit", "usual_mode"}
+        ),
+        "official": blueprint_of(group.first).is_official,
         "seeds": group.seeds,
         "cpu_seconds": [result.cpu_seconds for result in group.results],
         **{mode: _scores(group, mode) for mode in MODES},

@@ -8,7 +8,14 @@ from baselines.training.result import Result
 
 
 def marl_eval_document(grid: Grid) -> dict[str, Any]:
-    tasks = {
+    """marl-eval pools an environment's tasks, so beside official ones a custom cell has its own."""
+    return dict(
+        zip(("AssemblyGrid", "AssemblyGrid-Custom"), map(_tasks, grid.parts()), strict=False)
+    )
+
+
+def _tasks(grid: Grid) -> dict[str, Any]:
+    return {
         short_name(env_id): {
             # marl-eval splits names at commas. Quoting them keeps distinct names distinct.
             quote(algorithm, safe=" "): {f"seed_{run.seed}": _run(run) for run in group.results}
@@ -16,7 +23,6 @@ def marl_eval_document(grid: Grid) -> dict[str, Any]:
         }
         for env_id in grid.scenarios
     }
-    return {"AssemblyGrid": tasks}
 
 
 def is_uniform(grid: Grid) -> bool:

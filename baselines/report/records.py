@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, Self
 
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice
@@ -64,6 +64,16 @@ class Grid:
     @property
     def seeds(self) -> list[int]:
         return sorted({result.seed for result in self.results})
+
+    @property
+    def is_official(self) -> bool:
+        return all(blueprint_of(group.first).is_official for group in self.groups.values())
+
+    def parts(self) -> list[Self]:
+        """The official scenarios, then the custom cell, as far as present. No figure spans both."""
+        official = {k: g for k, g in self.groups.items() if blueprint_of(g.first).is_official}
+        custom = {key: group for key, group in self.groups.items() if key not in official}
+        return [replace(self, groups=groups) for groups in (official, custom) if groups]
 
     def of_scenario(self, env_id: str) -> dict[str, Group]:
         """By algorithm."""

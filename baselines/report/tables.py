@@ -1,6 +1,6 @@
 """The tables of a report, as plain text cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from assembly_suite.terminal import counted
@@ -26,13 +26,14 @@ class Table:
 def build_tables(
     grid: Grid, references: dict[str, References], comparison: Comparison
 ) -> list[Table]:
-    tables = [
-        *(_deliveries(grid, references, mode) for mode in MODES),
-        _runs(grid),
-        _iqm(grid, comparison),
-        _improvement(comparison),
-    ]
-    return [table for table in tables if table.rows]
+    tables = []
+    for place, part in enumerate(grid.parts()):
+        own = [*(_deliveries(part, references, mode) for mode in MODES), _runs(part)]
+        if place == 0:  # the part that is compared
+            own += [_iqm(part, comparison), _improvement(comparison)]
+        ending = "" if part.is_official else ", on a custom cell"
+        tables += [replace(table, title=table.title + ending) for table in own if table.rows]
+    return tables
 
 
 def _deliveries(grid: Grid, references: dict[str, References], mode: str) -> Table:

@@ -170,6 +170,22 @@ def test_a_cell_on_which_the_yardstick_delivers_nothing_keeps_its_table(assembly
     assert written("report.json")["iqm"] == {}
 
 
+def test_a_custom_cell_enters_no_figure_of_the_official_scenarios(assembly):
+    record("mappo", EASY, sampled=10), record("mappo", sampled=0), record("qmix")
+    out = assembly("report runs")[1]
+    figures = written("report.json")
+    yardstick = figures["controllers"][EASY]["test"]["parallel_aware"]
+    assert figures["compared_scenarios"] == [EASY]
+    assert figures["iqm"] == {"mappo": {"value": pytest.approx(10 / yardstick), "interval": None}}
+    assert [group["official"] for group in figures["groups"]] == [False, False, True]
+    tasks = {name: list(tasks) for name, tasks in written("marl-eval.json").items()}
+    assert tasks == {"AssemblyGrid": ["Flow-easy"], "AssemblyGrid-Custom": ["Custom"]}
+    official, custom = out.split("Deliveries with greedy actions, on a custom cell")
+    assert "Custom" not in official[official.index("Deliveries with") :]
+    assert " all " not in official
+    assert "Custom, which is not official" in custom
+
+
 def test_all_that_is_missing_or_uneven_is_said(assembly):
     record("mappo", seed=0), record("mappo", seed=1)
     record("qmix", seed=0, steps=2000, suite_version="2.0")
@@ -198,7 +214,7 @@ def test_all_that_is_missing_or_uneven_is_said(assembly):
         ({"seed": 1, "usual_mode": "greedy"}, "differ in usual_mode"),
         ({"algorithm": "qmix", "config": {"cell": CELL | {"N": 4}}}, "cell.N (3 against 4)"),
         ({}, "are both seed 0"),
-        ({"seed": 1, "version": 2}, "format version 2. Upgrade"),
+        ({"seed": 1, "version": 3}, "format version 3. Upgrade"),
         ({"seed": 1, "curve": []}, "5 validation instances"),
         ({"seed": 1, "cpu_seconds": -1}, "cpu_seconds: "),
         ({"seed": 1, "curve": [{"step": k, "delivered": [0] * 5} for k in (2, 1)]}, "in order"),

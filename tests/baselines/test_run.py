@@ -39,6 +39,19 @@ def test_the_table_and_the_json_give_the_papers_score(assembly, tmp_path):
     assert [episode["metrics"]["delivered"] for episode in document["episodes"][:3]] == [21, 20, 22]
 
 
+def test_no_other_instance_enters_a_test_score(assembly, tmp_path):
+    out = assembly(f"{GREEDY} --instances 990:1003 --json scores.json")[1]
+    test, training = out.split(f"{ID}, 10 training instances")
+    assert "3 of the 50 test instances" in test
+    assert "21.00 ± 2.48" in test  # of 21, 20 and 22
+    assert "greedy" in training
+    document = json.loads((tmp_path / "scores.json").read_text())
+    own = document["policies"]["greedy"]
+    assert (own["split"], list(own["other_splits"])) == ("test", ["train"])
+    assert own["summary"]["delivered"]["mean"] == 21
+    assert [episode["split"] for episode in document["episodes"]] == ["train"] * 10 + ["test"] * 3
+
+
 def read_records(assembly, folder, options):
     assembly(f"run {ID} --instances 0:2 --records records.jsonl {options}")
     return [json.loads(line) for line in (folder / "records.jsonl").read_text().splitlines()]
