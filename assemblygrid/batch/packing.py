@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.errors import InputError
-from assembly_suite.jit import entry_point
+from assembly_suite.jit import entry_point, memory_of
 from assemblygrid.actions import DIRECTIONS, IDLE
 from assemblygrid.batch.loops import Floats, Integers, Memory
 from assemblygrid.batch.worlds import Batch, batch_of
@@ -97,7 +97,7 @@ class Packer:
 
     def __init__(self, env: Any, prune: bool = True) -> None:
         self._batch = batch = env if isinstance(env, Batch) else batch_of(env)
-        self._prune, self._view = bool(prune), blank_view()
+        self._cells, self._prune, self._view = batch.cells, bool(prune), blank_view()
         world, robots = batch.world(0), batch.size * batch.robot_count
         most_options = robots * (2 + DIRECTIONS + world.picks.shape[1] + world.options.shape[1])
         self._room = (
@@ -111,7 +111,7 @@ class Packer:
     def __call__(self) -> Packed:
         batch, room = self._batch, self._room
         choosers, options = _pack(
-            batch.cell_memory, batch.world_memory, self._view, self._prune, *room
+            memory_of(self._cells), batch.world_memory, self._view, self._prune, *room
         )
         filled: list[Any] = [array[:choosers].copy() for array in room[:3]]
         filled += [array[:options].copy() for array in room[3:]]
@@ -120,7 +120,7 @@ class Packer:
     def contexts(self) -> Floats:
         """The context of every robot, choosing or not: [env, robot, feature]."""
         batch, table = self._batch, np.empty_like(self._room[0])
-        _pack_contexts(batch.cell_memory, batch.world_memory, self._view, table)
+        _pack_contexts(memory_of(self._cells), batch.world_memory, self._view, table)
         return table.reshape(batch.size, batch.robot_count, CONTEXT_WIDTH)
 
 

@@ -5,6 +5,7 @@ that scores these rows does a small part of the work of one that reads dense obs
 are made from a `LocalView` and the size of the grid, and have the same width in every cell.
 """
 
+import zlib
 from typing import Annotated
 
 import numpy as np
@@ -59,6 +60,10 @@ class Option(Struct):
 
 CONTEXT_WIDTH, OPTION_WIDTH = (struct.dtype.itemsize // 4 for struct in (Context, Option))
 context_at, _option_at = viewer(Context), viewer(Option)
+
+# Stored weights name this. Its end follows the fields; if their meaning changes, raise the version.
+_FIELDS = repr([Context.dtype.descr, Option.dtype.descr])
+FEATURE_LAYOUT = f"packed-v1-{zlib.crc32(_FIELDS.encode()):08x}"
 
 
 @kernel

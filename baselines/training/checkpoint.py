@@ -7,6 +7,7 @@ from typing import Literal
 from torch import Tensor
 
 from assembly_suite.errors import InputError
+from assemblygrid.observation.packed import FEATURE_LAYOUT
 from baselines.training.folder import require_same_job
 from baselines.training.job import StoredJob
 from baselines.training.learner import Learner
@@ -31,6 +32,7 @@ def save_checkpoint(folder: Path, trainer: Trainer) -> None:
     for number, moments in trainer.learner.optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{number}/{key}": value for key, value in moments.items()}
     header = CheckpointHeader(
+        feature_layout=FEATURE_LAYOUT,
         job=trainer.job.stored(),
         steps=trainer.steps,
         rounds=trainer.rounds,

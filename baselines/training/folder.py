@@ -77,9 +77,9 @@ def _lock(folder: Path) -> AbstractContextManager[object]:
 
 
 def _describe(job: Job) -> RunFile:
+    return RunFile(job=job.stored(), training_seeds=SEED_RULE, versions=library_versions())
+
+
+def library_versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("torch", "numpy", "numba", "gymnasium")}
-    return RunFile(
-        job=job.stored(),
-        training_seeds=SEED_RULE,
-        versions={"assembly-suite": __version__, "python": platform.python_version(), **libraries},
-    )
+    return {"assembly-suite": __version__, "python": platform.python_version(), **libraries}

@@ -14,7 +14,7 @@ from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
 from baselines.evaluation import Protocol, play
 from baselines.policies import POLICY_FILE
 from baselines.training.checkpoint import load_checkpoint, save_checkpoint
-from baselines.training.folder import check_folder, claim
+from baselines.training.folder import check_folder, claim, library_versions
 from baselines.training.job import Job
 from baselines.training.log import Board, Table
 from baselines.training.result import RESULT_FILE, CurvePoint, Result, read_result
@@ -99,6 +99,7 @@ def _finish(trainer: Trainer, out: Path) -> Result:
         curve=tuple(trainer.curve),
         greedy=_deliveries(trainer, TEST_INSTANCES, "greedy"),
         sampled=_deliveries(trainer, TEST_INSTANCES, "sampled"),
+        versions=library_versions(),
     )
     write_json(out / RESULT_FILE, result.model_dump(mode="json"))
     return result

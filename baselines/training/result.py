@@ -1,13 +1,16 @@
 """What a finished run scored: the `result.json` of its folder."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
+from assembly_suite.errors import InputError
 from assembly_suite.reading import read_document
 from assembly_suite.validation import Description, Name, Real, Whole
 from baselines.training.job import Seed, Steps
+from baselines.training.migrations import is_version_1, upgrade_result
 
 RUN_FILE = "run.json"  # written when a run begins
 RESULT_FILE = "result.json"  # and when it ends
@@ -27,7 +30,7 @@ class Result(Description):
     """The final policy's deliveries on each test instance, and how it came to them."""
 
     format: Literal["assembly-training-result"] = "assembly-training-result"
-    version: Literal[1] = 1
+    version: Literal[2] = 2
     suite_version: Name
     algorithm: Name
     env_id: Name
@@ -40,6 +43,19 @@ class Result(Description):
     curve: tuple[CurvePoint, ...]
     greedy: tuple[Tally, ...]
     sampled: tuple[Tally, ...]
+    step_unit: Literal["tick"] = "tick"  # of one env, in which all its robots act
+    versions: dict[Name, Name] = Field(default={})  # of Python and the libraries, at the run's end
+
+    @classmethod
+    def parse(cls, content: object, origin: str) -> Self:
+        """Validate a result of either version; errors name it as `origin`."""
+        if isinstance(content, Mapping) and is_version_1(content):
+            content = upgrade_result(content)
+        result = super().parse(content, origin)
+        for key in ("step_unit", "versions"):
+            if isinstance(content, Mapping) and key not in content:
+                raise InputError(f"{origin}: {key}: is missing. Add it.")
+        return result
 
 
 def read_result(path: Path) -> Result:

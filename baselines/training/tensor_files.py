@@ -11,8 +11,10 @@ import torch
 from torch import Tensor
 
 from assembly_suite.errors import InputError
-from assembly_suite.validation import Description
+from assembly_suite.validation import Description, Name
 from assembly_suite.writing import write_files
+from assemblygrid.observation.packed import FEATURE_LAYOUT
+from baselines.training.migrations import is_version_1, upgrade_header
 
 MAX_TENSOR_FILE_BYTES = 2 * 10**9
 
@@ -21,7 +23,8 @@ H = TypeVar("H", bound="Header")
 
 class Header(Description):
     format: str  # each kind of file gives its name as the default
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
+    feature_layout: Name  # of what the networks read
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], header: Header) -> None:
@@ -40,10 +43,17 @@ def load_tensors(path: Path, kind: type[H]) -> tuple[dict[str, Tensor], H]:
         document = None
     if not isinstance(document, dict) or document.get("format") != name:
         raise InputError(f"{path}: is not in the format {name}.")
-    header = kind.parse(document, str(path))
+    header = kind.parse(upgrade_header(document) if is_version_1(document) else document, str(path))
+    if "sha256" not in metadata and header.version > 1:  # version 1 did not always have one
+        raise InputError(f"{path}: has lost its checksum. Restore it from a copy, or train again.")
     sound = all(each.dtype == torch.float32 and each.isfinite().all() for each in tensors.values())
     if not sound or metadata.get("sha256") not in (None, _checksum(tensors, text)):
         raise InputError(f"{path}: is damaged. Restore it from a copy, or train again.")
+    if header.feature_layout != FEATURE_LAYOUT:
+        raise InputError(
+            f"{path}: was trained on the feature layout {header.feature_layout!r}, and this "
+            f"version of assembly-suite has {FEATURE_LAYOUT!r}. Use the version that wrote it."
+        )
     return tensors, header
 
 
@@ -54,7 +64,10 @@ def _read(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
                 tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
                 return tensors, file.metadata() or {}
     except (OSError, ValueError, RuntimeError, safetensors.SafetensorError) as error:
-        raise InputError(f"{path}: is missing, cut short or damaged ({error}).") from None
+        raise InputError(
+            f"{path}: is missing, cut short or damaged, or in a format that we do not read "
+            f"({error}). Give a safetensors file that `assembly train` wrote."
+        ) from None
     raise InputError(f"{path}: is over the limit of {MAX_TENSOR_FILE_BYTES:,} bytes.")
 
 

@@ -18,9 +18,11 @@ from assemblygrid import Packed, Packer
 from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.recipe import Recipe
+from assemblygrid.observation.packed import FEATURE_LAYOUT
 from baselines.controllers.actors import Seeds
 from baselines.policies import CONTROLLER_BATCH, MODES, Actor, Policy
 from baselines.training.job import Job, StoredJob
+from baselines.training.migrations import Version1Packer
 from baselines.training.networks import Scorer
 from baselines.training.result import Mode
 from baselines.training.settings import Fraction, Width
@@ -53,6 +55,7 @@ class TrainedActor:
     job: dict[str, Any]  # `Job.as_mapping()`
     recipes: dict[str, Any]
     usual_mode: Mode
+    packer: type[Packer] = Packer
 
     @classmethod
     def of(cls, scorer: Scorer, job: Job, usual_mode: Mode) -> Self:
@@ -60,6 +63,7 @@ class TrainedActor:
 
     def save(self, path: Path) -> None:
         header = PolicyHeader(
+            feature_layout=FEATURE_LAYOUT,
             job=StoredJob(**self.job),
             recipes=self.recipes,
             usual_mode=self.usual_mode,
@@ -82,7 +86,8 @@ class TrainedActor:
             Recipe.parse({key: each[key] for key in each if key != "format"}, f"{path}: recipes")
             for each in header.recipes.values()
         )
-        return cls(scorer, header.job.model_dump(), _by_id(recipes), header.usual_mode)
+        packer = Version1Packer if header.version == 1 else Packer
+        return cls(scorer, header.job.model_dump(), _by_id(recipes), header.usual_mode, packer)
 
     def as_policy(self, name: str, mode: str | None = None) -> Policy:
         mode = require_choice("mode", mode or self.usual_mode, MODES)
@@ -105,7 +110,7 @@ class TrainedActor:
                 f"{name} was trained on {self.job['env_id']}, to make {', '.join(self.recipes)}. "
                 "It runs on any grid, but only with those very recipes."
             )
-        packer = Packer(batch, self.job["config"]["prune_actions"])
+        packer = self.packer(batch, self.job["config"]["prune_actions"])
         generators = [np.random.default_rng(seed) for seed in seeds]
 
         def act() -> Integers:

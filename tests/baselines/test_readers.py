@@ -168,7 +168,8 @@ def test_damaged_tensor_files(run, scratch, name, data):
 @given(data=st.data())
 def test_headers_that_another_program_wrote(run, scratch, job, name, data):
     path, header = scratch / name, data.draw(altered(header_of(run / name)))
-    save_file(load_file(run / name), path, {"assembly": json.dumps(header)})
+    tensors, text = load_file(run / name), json.dumps(header)
+    save_file(tensors, path, {"assembly": text, "sha256": tensor_files._checksum(tensors, text)})
     with or_an_error_naming(path):
         if TENSOR_FILES[name] is PolicyHeader:
             assert len(evaluate(CUSTOM, path, [0], config=TINY["cell"])) == 1
