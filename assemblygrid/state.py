@@ -13,7 +13,6 @@ STREAM_WORDS = 624
 
 PICK, HANDOFF, OPERATION, DELIVERY = range(4)  # kinds of activity
 UNBLOCKED, BY_GEOMETRY, BY_RESOURCE, BY_ROBOT = range(4)  # why an activity cannot start
-SOUND, TOO_MANY_PICKS, TOO_MANY_OPERATIONS = range(3)  # faults that end an episode
 
 
 class Stream(Struct):
@@ -253,6 +252,7 @@ class Info(Struct):
     resource_block_count: int
     robot_block_count: int
     unmasked_invalid_attempts: int
+    hidden_options: int  # ours: those beyond a robot's slots, summed over robots and states
 
 
 class Outcome(Struct):
@@ -264,13 +264,13 @@ class Outcome(Struct):
 
 class World(Arena):
     t: int
-    fault: int
     wip: int
     running_count: int
     down_count: int
     acting_count: int
     proposal_count: int
     candidate_count: int
+    unlisted_count: int  # of candidates for which `candidates` had no room
     order_count: int
     ready_tasks: int
     feasible_count: int

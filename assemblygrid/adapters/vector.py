@@ -105,15 +105,15 @@ class GridVectorEnv(NativeVectorEnv):
     def _play(self, stepping: list[Integers]) -> tuple[Floats, Masks]:
         batch = self.batch
         observations, masks = self._observations.take(), np.empty(batch.mask_shape, np.int8)
-        needs_care = []
+        needs_room = []
 
         def work(thread: int) -> None:
-            needs_care.append(batch.advance(stepping[thread]))
+            needs_room.append(batch.advance(stepping[thread]))
             batch.observe_into(self._shares[thread], observations, masks)
 
         run_on_threads(work, range(len(stepping)))
-        if any(needs_care):
-            batch.tidy_up()
+        if any(needs_room):
+            batch.grow_flow_times()
         return observations, masks
 
     def _info(self, masks: Masks) -> dict[str, Any]:

@@ -8,8 +8,6 @@ from assemblygrid.description.recipe import Recipe
 
 
 def slips(recipe: Recipe) -> Iterator[str]:
-    if not recipe.final_token.startswith("FINAL"):
-        yield "The reference controllers deliver only a token whose name starts with FINAL."
     used = {recipe.final_token, *(token for step in recipe.operations for token in step.inputs)}
     for token in recipe.tokens:
         if token not in used:

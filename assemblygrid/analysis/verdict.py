@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from assemblygrid.actions import OPERATION_SLOTS, PICK_SLOTS
 from assemblygrid.analysis import schedule
 from assemblygrid.analysis.floor import Floor, Zones, bears
 from assemblygrid.analysis.routes import MOST_STATES, Bans, Routes, TooManyRoutesError
@@ -13,7 +12,6 @@ from assemblygrid.analysis.transport import Transport
 from assemblygrid.description.blueprint import Blueprint
 from assemblygrid.description.recipe import Recipe
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.tables.bounds import Bounds
 
 MOST_CAUSES = 3
 
@@ -76,11 +74,6 @@ def _judge_in_cell(verdict: Verdict, trial: "_Trial", heavy: Floor | None) -> No
 def _open_questions(blueprint: Blueprint) -> Iterator[str]:
     config = blueprint.config
     yield "whether items can get past one another, within the horizon and the stock"
-    bounds = Bounds.of(blueprint)
-    if bounds.unclaimed_tokens > PICK_SLOTS:
-        yield f"whether a robot comes to have more than {PICK_SLOTS} pick options"
-    if bounds.operation_options == OPERATION_SLOTS:  # the bound is cut there
-        yield f"whether a robot comes to have more than {OPERATION_SLOTS} operation options"
     if config.robot_model_assignment == "random":
         yield "whether an episode draws robots that suit"
     if config.skill_mode == "learning":

@@ -14,7 +14,7 @@ from assemblygrid.observation.paper import write_paper
 from assemblygrid.rules.reset import reset
 from assemblygrid.rules.rewards import private_bonus
 from assemblygrid.rules.tick import tick
-from assemblygrid.state import SOUND, open_world
+from assemblygrid.state import open_world
 from assemblygrid.tables.cell import open_cell
 
 Memory = NDArray[Any]
@@ -35,18 +35,17 @@ def all_in_range(actions: Integers) -> bool:
 def step_worlds(
     cells: Memory, worlds: Memory, which: Integers, actions: Integers, flow_times: Integers
 ) -> bool:
-    """True if Python must look: a world has a fault, or is running out of room for flow times."""
+    """True if a world is running out of room for flow times."""
     cell = open_cell(cells, 0)
-    needs_care = False
+    needs_room = False
     for index in which:
         world = open_world(worlds, index)
         logged = world.info.delivered
         tick(cell, world, actions[index])
         for k in range(world.events.deliveries):
             flow_times[index, logged + k] = world.flow_times[k]
-        needs_care |= world.fault != SOUND
-        needs_care |= world.info.delivered + cell.rows > flow_times.shape[1]
-    return needs_care
+        needs_room |= world.info.delivered + cell.rows > flow_times.shape[1]
+    return needs_room
 
 
 @entry_point

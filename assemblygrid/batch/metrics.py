@@ -82,6 +82,7 @@ def _output(world: World, flow_times: list[int]) -> Metrics:
         "handoffs_per_delivered_product": _per(totals.handoffs, delivered),
         "deadlock_ticks": totals.deadlock_ticks,
         "invalid_action_attempts": totals.invalid_actions,
+        "hidden_options": world.info.hidden_options,
     }
 
 

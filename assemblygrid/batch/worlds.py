@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.jit import memory_of
-from assemblygrid.actions import ACTION_COUNT, OPERATION_SLOTS, PICK_SLOTS
+from assemblygrid.actions import ACTION_COUNT
 from assemblygrid.batch import loops
 from assemblygrid.batch.loops import Floats, Integers, Masks
 from assemblygrid.batch.seeding import Seeding, Seeds
@@ -20,7 +20,7 @@ from assemblygrid.limits import MAX_BATCH_BYTES
 from assemblygrid.observation.compact import compact_layout
 from assemblygrid.observation.global_state import state_size
 from assemblygrid.observation.paper import PaperObservation
-from assemblygrid.state import SOUND, TOO_MANY_PICKS, Info, World, world_layout
+from assemblygrid.state import Info, World, world_layout
 from assemblygrid.tables.bounds import Bounds
 from assemblygrid.tables.build import build_cell
 from assemblygrid.tables.cell import Cell
@@ -61,7 +61,6 @@ class Batch:
         self.everyone = np.arange(self.size, dtype=np.int64)
         self.actions = np.zeros((self.size, self.robot_count), np.int64)
         self.flow_times = np.zeros((self.size, 16 * blueprint.config.M), np.int64)
-        self._faulty = False
         self._make_views()
         self._seeding = Seeding(blueprint.config)
         self._never_reset = set(range(self.size))
@@ -121,14 +120,11 @@ class Batch:
         loops.reset_worlds(self.cell_memory, self.world_memory, which)
         if self._never_reset:
             self._never_reset.difference_update(which.tolist())
-        self._check_faults()
 
     def set_actions(self, actions: ArrayLike, shape: tuple[int, ...]) -> None:
         """Validate joint actions, of the `shape` that the caller promises, for the next `step`."""
         if self._never_reset:
             raise ResetNeeded("Call reset first, and in a vector env reset every env.")
-        if self._faulty:
-            self._check_faults()
         given = as_actions(actions, shape)
         self.actions[...] = given
         if not loops.all_in_range(self.actions):
@@ -136,32 +132,17 @@ class Batch:
             refuse_out_of_range(given)
 
     def advance(self, which: Integers) -> bool:
-        """Play `self.actions`. Safe on threads with disjoint worlds; if true, call `tidy_up`."""
+        """Play `self.actions`. Safe on disjoint worlds at once; if true, `grow_flow_times`."""
         return loops.step_worlds(
             self.cell_memory, self.world_memory, which, self.actions, self.flow_times
         )
 
     def step(self, which: Integers) -> None:
         if self.advance(which):
-            self.tidy_up()
+            self.grow_flow_times()
 
-    def tidy_up(self) -> None:
-        room = self.flow_times.shape[1]
-        if self.info["delivered"].max() + self.cell.rows > room:
-            self.flow_times = np.pad(self.flow_times, ((0, 0), (0, room)))
-        self._check_faults()
-
-    def _check_faults(self) -> None:
-        fault = self.worlds["fault"].max()
-        self._faulty = bool(fault != SOUND)
-        if self._faulty:
-            too_many = (
-                f"{PICK_SLOTS} pick" if fault == TOO_MANY_PICKS else f"{OPERATION_SLOTS} operation"
-            )
-            raise InputError(
-                f"A robot has more than {too_many} options, which actions cannot number, so this "
-                "episode cannot go on. Lower max_wip, or give the recipes fewer choices."
-            )
+    def grow_flow_times(self) -> None:
+        self.flow_times = np.pad(self.flow_times, ((0, 0), (0, self.flow_times.shape[1])))
 
     def observe_into(self, which: Integers, observations: Floats, masks: Masks) -> None:
         OBSERVERS[self.observation](self.cell_memory, self.world_memory, which, observations, masks)

@@ -116,7 +116,7 @@ def _write_own(cell: Cell, world: World, index: int, seen: Context) -> None:
     robot, station = world.robots[index], cell.stations[index]
     if robot.item.token != NONE:
         token = cell.tokens[robot.item.token]
-        seen.hand.holding, seen.hand.final = 1.0, token.has_final_name
+        seen.hand.holding, seen.hand.final = 1.0, token.is_final
         seen.hand.token = token.label.ordinal
         seen.hand.product = product_feature(robot.item.product)
     seen.hand.busy, seen.hand.failed = robot.task != FREE, robot.task == DOWN

@@ -28,6 +28,7 @@ class Offer(Struct):
     """A pick slot."""
 
     item: Sighting
+    rank: int  # among its recipe's raw tokens, as they were declared
     shelf: int
     stock: float
 
@@ -70,7 +71,7 @@ def _sight_item(cell: Cell, token: int, product: int, seen: Sighting) -> None:
     seen.token, seen.product, seen.final = NONE, NONE, False
     if token != NONE:
         seen.token, seen.product = cell.tokens[token].name, product
-        seen.final = cell.tokens[token].has_final_name
+        seen.final = cell.tokens[token].is_final
 
 
 @kernel
@@ -82,6 +83,7 @@ def _sight(cell: Cell, robot: Robot, seen: Sighting) -> None:
 @kernel
 def _sight_offer(cell: Cell, world: World, order: Order, offer: Offer) -> None:
     _sight_item(cell, order.token, world.products[order.slot].id, offer.item)
+    offer.rank = cell.tokens[order.token].raw_rank
     offer.shelf, offer.stock = order.shelf, stock_feature(cell, world, order)
 
 

@@ -1,10 +1,11 @@
 """List the candidates of a state: every ready operation with every team that could do it."""
 
 from assembly_suite.jit import kernel
+from assemblygrid.actions import NONE
 from assemblygrid.rules.motion import sweep, time_activity
 from assemblygrid.rules.products import name_item
 from assemblygrid.rules.teams import assign_roles, is_available, place_targets
-from assemblygrid.state import OPERATION, TOO_MANY_OPERATIONS, Product, World
+from assemblygrid.state import OPERATION, Product, World
 from assemblygrid.tables.cell import FREE, Cell, Operation, Team
 
 _TEAM_BITS = 16  # a 64×64 cell has fewer than 2**16 cliques
@@ -15,6 +16,24 @@ _OPERATION_BITS = 6
 def candidate_key(product: Product, operation: Operation, team: Team) -> int:
     task = product.text_rank << _OPERATION_BITS | operation.text_rank
     return task << _TEAM_BITS | team.text_rank
+
+
+@kernel
+def find_candidate(world: World, product_id: int, operation_row: int, team_row: int) -> int:
+    """The row of `World.candidates`, or NONE. A listed candidate may be in no robot's slots."""
+    wanted, low, high = (
+        (int(product_id), int(operation_row), int(team_row)),
+        0,
+        world.candidate_count,
+    )
+    while low < high:
+        middle = (low + high) >> 1
+        candidate = world.candidates[middle]
+        found = candidate.plan.item.product, int(candidate.plan.operation), candidate.team
+        if found == wanted:
+            return middle
+        low, high = (middle + 1, high) if found < wanted else (low, middle)
+    return NONE
 
 
 @kernel
@@ -56,7 +75,8 @@ def _add_candidate(cell: Cell, world: World, slot: int, operation_row: int, team
         world.totals.geometry_rejections += 1
         return
     if world.candidate_count + 1 == len(world.candidates):
-        world.fault = TOO_MANY_OPERATIONS
+        world.unlisted_count += 1
+        world.info.hidden_options += team.size
         return
     sweep(cell, world, plan)
     candidate.key, candidate.team = candidate_key(world.products[slot], operation, team), team_row
@@ -84,7 +104,7 @@ def _add_teams(cell: Cell, world: World, slot: int, operation_row: int) -> None:
 
 @kernel
 def list_candidates(cell: Cell, world: World) -> None:
-    world.candidate_count = world.ready_tasks = 0
+    world.candidate_count = world.unlisted_count = world.ready_tasks = 0
     for rank in range(world.wip):
         slot = world.live[rank]
         product = world.products[slot]

@@ -41,7 +41,8 @@ def find_feasible(cell: Cell, world: World) -> None:
 def is_exact(cell: Cell, world: World) -> bool:
     """Whether the state is small enough for the exact search. If not, the greedy answer stands."""
     if (
-        world.feasible_count > cell.exact_candidate_limit
+        world.unlisted_count > 0
+        or world.feasible_count > cell.exact_candidate_limit
         or world.task_count > cell.exact_task_limit
     ):
         return False

@@ -6,8 +6,7 @@ made without noise, and then its teams are gone through again in the authors' or
 
 from assembly_suite.jit import kernel
 from assemblygrid.actions import NONE
-from assemblygrid.rules.candidates import candidate_key, is_logically_ready, is_open
-from assemblygrid.rules.options import find_slot, option
+from assemblygrid.rules.candidates import find_candidate, is_logically_ready, is_open
 from assemblygrid.rules.products import name_item
 from assemblygrid.rules.stream import draw_normal
 from assemblygrid.rules.teams import assign_roles, is_available
@@ -25,18 +24,18 @@ def blur(cell: Cell, world: World, process_ticks: int, in_reach: bool) -> int:
 
 
 @kernel
-def _blur_team(cell: Cell, world: World, slot: int, operation_row: int, team: Team) -> None:
+def _blur_team(cell: Cell, world: World, slot: int, operation_row: int, team_row: int) -> None:
     """A team that fails only by its reach is not listed, but takes a draw."""
     product, operation = world.products[slot], cell.operations[operation_row]
-    trial = world.candidates[world.candidate_count].plan
+    team, trial = cell.teams[team_row], world.candidates[world.candidate_count].plan
     trial.operation = operation_row
     name_item(trial.item, world, slot, operation.output)
     available = is_available(cell, world, team, product, operation)
     if available and assign_roles(cell, world, trial, team):
-        listed = find_slot(world, team.members[0], candidate_key(product, operation, team))
+        listed = find_candidate(world, product.id, operation_row, team_row)
         ticks = blur(cell, world, operation.duration, listed != NONE)
         if listed != NONE:
-            option(world, team.members[0], listed).plan.duration += ticks - operation.duration
+            world.candidates[listed].plan.duration += ticks - operation.duration
 
 
 @kernel
@@ -63,7 +62,7 @@ def _blur_around_holder(cell: Cell, world: World, slot: int, operation_row: int)
         around = cell.teams_with[holder, size - 1]
         for k in range(around.count):
             if cell.teams[around.teams[k]].size == size:
-                _blur_team(cell, world, slot, operation_row, cell.teams[around.teams[k]])
+                _blur_team(cell, world, slot, operation_row, around.teams[k])
 
 
 @kernel
@@ -80,7 +79,7 @@ def _blur_in_sight(cell: Cell, world: World, slot: int, operation_row: int, onlo
                 team = cell.teams[around.teams[k]]
                 led = team.size == size and team.members[0] == leader
                 if led and _first_onlooker(cell, world, team) == onlooker:
-                    _blur_team(cell, world, slot, operation_row, team)
+                    _blur_team(cell, world, slot, operation_row, around.teams[k])
 
 
 @kernel

@@ -14,7 +14,7 @@ from assemblygrid.rules.candidates import list_candidates
 from assemblygrid.rules.dispatch import list_orders
 from assemblygrid.rules.products import is_live
 from assemblygrid.rules.skills import is_skilled
-from assemblygrid.state import TOO_MANY_OPERATIONS, TOO_MANY_PICKS, Candidate, Robot, World
+from assemblygrid.state import Candidate, Robot, World
 from assemblygrid.tables.cell import FREE, PICK_SKILL, Cell
 
 
@@ -73,28 +73,33 @@ def _fill_pick_slots(cell: Cell, world: World, row: int) -> None:
     if not is_skilled(cell, world, row * cell.columns, PICK_SKILL):
         return
     for index in range(world.order_count):
-        if world.access[row, world.orders[index].shelf]:
-            if robot.pick_count == world.picks.shape[1]:
-                world.fault = TOO_MANY_PICKS
-                break
+        if not world.access[row, world.orders[index].shelf]:
+            continue
+        if robot.pick_count == world.picks.shape[1]:
+            world.info.hidden_options += 1
+        else:
             world.picks[row, robot.pick_count] = index
             robot.pick_count += 1
     robot.legal |= ((1 << robot.pick_count) - 1) << FIRST_PICK
 
 
 @kernel
+def _comes_before(a: Candidate, b: Candidate) -> bool:
+    return a.support > b.support or (a.support == b.support and a.key < b.key)
+
+
+@kernel
 def _add_option(world: World, member: int, index: int) -> None:
-    """Keep the slots sorted by falling support, then by key."""
+    """Keep the slots sorted by falling support, then by key. When full, the last gives way."""
     robot, new = world.robots[member], world.candidates[index]
     slot = robot.option_count
     if slot == world.options.shape[1]:
-        world.fault = TOO_MANY_OPERATIONS
-        return
+        world.info.hidden_options += 1
+        slot -= 1
+        if _comes_before(option(world, member, slot), new):
+            return
     robot.option_count = robot.end_legal_slot = slot + 1
-    while slot > 0:
-        before = option(world, member, slot - 1)
-        if before.support > new.support or (before.support == new.support and before.key < new.key):
-            break
+    while slot > 0 and not _comes_before(option(world, member, slot - 1), new):
         world.options[member, slot] = world.options[member, slot - 1]
         slot -= 1
     world.options[member, slot] = index

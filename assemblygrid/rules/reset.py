@@ -11,7 +11,7 @@ from assemblygrid.rules.options import list_options
 from assemblygrid.rules.products import offer_product
 from assemblygrid.rules.progress import take_progress
 from assemblygrid.rules.stream import draw_event, draw_index
-from assemblygrid.state import SOUND, World
+from assemblygrid.state import World
 from assemblygrid.tables.cell import AT_RANDOM, FOREIGN_SKILL, ROUND_ROBIN, Cell
 
 
@@ -33,7 +33,7 @@ def reset(cell: Cell, world: World) -> None:
 
 @kernel
 def _clear_books(world: World) -> None:
-    world.t, world.fault = 0, SOUND
+    world.t = 0
     clear(world.events)
     clear(world.outcome)
     clear(world.totals)

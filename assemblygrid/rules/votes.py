@@ -4,8 +4,8 @@ from assembly_suite.jit import copy_into, kernel
 from assemblygrid.actions import NONE
 from assemblygrid.rules.activities import next_activity, start_next
 from assemblygrid.rules.blocking import admit, clash, running_activity
-from assemblygrid.rules.candidates import voter_count
-from assemblygrid.rules.options import find_slot, option
+from assemblygrid.rules.candidates import find_candidate, voter_count
+from assemblygrid.rules.options import option
 from assemblygrid.rules.products import productive_weight
 from assemblygrid.state import Activity, Candidate, Proposal, World
 from assemblygrid.tables.cell import Cell
@@ -94,11 +94,11 @@ def _start_team(cell: Cell, world: World, plan: Activity, opened: int) -> None:
 def _stays_open(cell: Cell, world: World, proposal: Proposal, first_new: int) -> bool:
     """Start the proposal if it is agreed and admitted; drop it if its candidate has gone."""
     team = cell.teams[proposal.team]
-    slot = find_slot(world, team.members[0], proposal.key)
-    if slot == NONE:
+    row = find_candidate(world, proposal.product, proposal.operation, proposal.team)
+    if row == NONE:
         world.events.formation_failures += _free_voters(cell, world, proposal) > 0
         return False
-    plan = option(world, team.members[0], slot).plan
+    plan = world.candidates[row].plan
     agreed = voter_count(world, team, proposal.key) == team.size
     if not (agreed and _may_start(cell, world, plan, first_new)):
         return True

@@ -34,7 +34,7 @@ class Bounds:
         return cls(
             unclaimed_tokens=unclaimed,
             tasks=wip * max(map(len, recipes)),
-            # With more than this some robot has too many options, which ends the episode.
+            # Any more would not fit the robots' slots. Those of the newest products are left out.
             candidates=min(wip * teams, robots * OPERATION_SLOTS),
             pick_options=min(unclaimed, PICK_SLOTS),
             operation_options=min(max(as_helper, as_holder), OPERATION_SLOTS),

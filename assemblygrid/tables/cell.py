@@ -12,6 +12,7 @@ TEAMS_OF_A_ROBOT = 25  # itself, 8 pairs, 12 triples and 4 blocks
 # Rows of `Cell.tasks`: what a robot is seen to do. The kinds of operation follow these.
 LOGISTIC_TASKS = ("", "pick", "handoff_send", "handoff_receive", "deliver", "down")
 FREE, PICKING, SENDING, RECEIVING, DELIVERING, DOWN = range(len(LOGISTIC_TASKS))
+RAW, INTERMEDIATE, FINAL = 1, 2, 3  # classes of token in the paper's observation; 0 is none
 NO_ROLE = 0  # row of `Cell.roles`
 NO_DEMAND = 0  # row of `Cell.demands`
 
@@ -88,11 +89,11 @@ class Token(Struct):
     name: int  # among the distinct token names of the cell, sorted
     text_rank: int
     is_final: bool
-    has_final_name: bool  # some recipe of the cell ends in a token of this name
-    paper_class: Int16  # 1 raw, 2 intermediate, 3 final, going by the name alone
+    paper_class: Int16  # RAW, INTERMEDIATE or FINAL
     label: Label
     pick_ordinal: Float32  # tells recipes apart, as a pick option does
-    first_bin: int  # of a raw token
+    raw_rank: int  # of a raw token, as are the next two: its place in `raw_tokens`
+    first_bin: int
     bin_count: int
 
 

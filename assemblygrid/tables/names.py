@@ -68,11 +68,5 @@ def text_ranks(texts: Iterable[str]) -> list[int]:
     return [rank[text] for text in listed]
 
 
-def paper_class(token: str) -> int:
-    if token.upper().startswith("FINAL"):
-        return 3
-    return 1 if len(token) == 1 and token.isalpha() else 2
-
-
 def team_text(members: Iterable[int], columns: int) -> str:
     return ";".join(f"{member // columns},{member % columns}" for member in members)

@@ -8,8 +8,16 @@ from assemblygrid.description import structure
 from assemblygrid.description.blueprint import Blueprint
 from assemblygrid.description.recipe import SKILLS, Operation, Recipe
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.tables.cell import DOWN, FOREIGN_SKILL, FREE, LOGISTIC_TASKS
-from assemblygrid.tables.names import Names, label, paper_class, suffix, text_ranks
+from assemblygrid.tables.cell import (
+    DOWN,
+    FINAL,
+    FOREIGN_SKILL,
+    FREE,
+    INTERMEDIATE,
+    LOGISTIC_TASKS,
+    RAW,
+)
+from assemblygrid.tables.names import Names, label, suffix, text_ranks
 
 _POOLS = (
     "recipes",
@@ -60,7 +68,6 @@ class _Builder:
     def __init__(self, blueprint: Blueprint, names: Names) -> None:
         self.config = blueprint.config
         self.names = names
-        self.final_names = {recipe.final_token for recipe in blueprint.recipes}
         self.rows: dict[str, list[Any]] = {pool: [] for pool in _POOLS}
         self.resources: dict[str, int] = {}
         self.demands: dict[tuple[int, ...], int] = {(): 0}
@@ -112,6 +119,8 @@ class _Builder:
     def _tokens(self, recipe: Recipe) -> list[dict[str, Any]]:
         names = self.names.token_names
         ranks = text_ranks(f"{token}:" for token in recipe.tokens)
+        raw_ranks = {token: rank for rank, token in enumerate(recipe.raw_tokens)}
+        classes = dict.fromkeys(recipe.raw_tokens, RAW) | {recipe.final_token: FINAL}
         return [
             {
                 "place": place,
@@ -119,8 +128,8 @@ class _Builder:
                 "name": names.index(token),
                 "text_rank": ranks[place],
                 "is_final": token == recipe.final_token,
-                "has_final_name": token in self.final_names,
-                "paper_class": paper_class(token),
+                "paper_class": classes.get(token, INTERMEDIATE),
+                "raw_rank": raw_ranks.get(token, NONE),
                 "label": label(token, names.index(token), names),
                 "pick_ordinal": (len(self.rows["tokens"]) + place + 1) / len(self.names.tokens),
                 **self.bins_of.get(token, {}),

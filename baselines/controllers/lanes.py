@@ -37,8 +37,8 @@ class Errand(Struct):
 
 class Lanes(Arena):
     mixed: bool  # an operation or an item may be beyond some robots
-    errands: Array[Errand]  # by token name
-    goals: Table[Int32]  # [product id modulo their number, token name]: rows of `ticks_left`
+    errands: Array[Errand]  # by token name, and lastly of a finished item
+    goals: Table[Int32]  # [product id modulo their number, errand]: rows of `ticks_left`
     ticks_left: Table[Int32]  # [goal, robot]
 
 
@@ -48,19 +48,18 @@ open_lanes = opener(Lanes)
 def build_lanes(batch: Batch) -> NDArray[Any]:
     config, recipes = batch.blueprint.config, batch.blueprint.recipes
     tokens, joins, seats = batch.names.token_names, _joins_ahead(recipes), _seats(recipes)
+    errands = [(joins[token], _solo_ticks(recipes, token), seats.get(token, 0)) for token in tokens]
+    errands.append((0, 0, 0))  # one recipe's final token may be a part in another
     rows: dict[tuple[int, ...], int] = {}
     goals = [
-        [
-            rows.setdefault(_goal(config, place, joins[token], seats.get(token, 0)), len(rows))
-            for token in tokens
-        ]
+        [rows.setdefault(_goal(config, place, left, seat), len(rows)) for left, _, seat in errands]
         for place in _meeting_places(config, recipes)
     ]
     backwards = _handoffs(batch).T
-    abilities = {(model.payload, model.tools) for model in config.robot_models}
+    abilities = {(model.payload, frozenset(model.tools)) for model in config.robot_models}
     return Lanes.pack(
         mixed=len(abilities) > 1 or config.skill_mode != "disabled",
-        errands=[{"joins": joins[t], "solo_ticks": _solo_ticks(recipes, t)} for t in tokens],
+        errands=[{"joins": left, "solo_ticks": ticks} for left, ticks, _ in errands],
         goals=np.array(goals),
         ticks_left=np.array([dijkstra(backwards, indices=to, min_only=True) for to in rows]),
     )

@@ -11,6 +11,7 @@ from assemblygrid.actions import (
     FIRST_VOTE,
     IDLE,
     NONE,
+    PICK_SLOTS,
     ROW_STEP,
 )
 from assemblygrid.observation.local import Choice, LocalView
@@ -25,8 +26,22 @@ def base_rule(atlas: Atlas, view: LocalView, avoid_crowds: bool) -> int:
     if view.choice_count:
         return FIRST_VOTE
     if view.own.token == NONE:
-        return FIRST_PICK if may(view, FIRST_PICK) else _receive(atlas, view)
+        if may(view, FIRST_PICK):
+            return pick_for(view, view.offers[0].item.product)
+        return _receive(atlas, view)
     return DELIVER if may(view, DELIVER) else _send(atlas, view, avoid_crowds)
+
+
+@kernel
+def pick_for(view: LocalView, product: int) -> int:
+    """Pick the product's raw token that its recipe lists first. The slots go by name instead."""
+    best = NONE
+    for slot in range(PICK_SLOTS):
+        offer = view.offers[slot]
+        wanted = may(view, FIRST_PICK + slot) and offer.item.product == product
+        if wanted and (best == NONE or offer.rank < view.offers[best].rank):
+            best = slot
+    return FIRST_PICK + best
 
 
 @kernel

@@ -18,8 +18,8 @@ from assemblygrid.batch.loops import Integers, Memory
 from assemblygrid.observation.local import Choice, LocalView, Sighting, look, view_at
 from assemblygrid.state import open_world
 from assemblygrid.tables.cell import open_cell
-from baselines.controllers.lanes import HANDOFF_TICKS, Lanes, open_lanes
-from baselines.controllers.local import may
+from baselines.controllers.lanes import HANDOFF_TICKS, Errand, Lanes, open_lanes
+from baselines.controllers.local import may, pick_for
 
 # Ticks until a neighbour can receive, as tuned on validation instances.
 SHORT_WAIT = 3  # it is busy with an item, which it is most likely passing on
@@ -82,17 +82,16 @@ def _can_postpone(lanes: Lanes, view: LocalView, choice: Choice) -> bool:
     for direction in range(DIRECTIONS):
         if view.neighbours[direction].product == view.own.product:
             return False
-    return choice.duration > lanes.errands[view.own.token].solo_ticks
+    return choice.duration > _errand(lanes, view.own).solo_ticks
 
 
 @kernel
 def _pick_oldest(view: LocalView) -> int:
-    best = 0
+    oldest = view.offers[0].item.product
     for slot in range(1, PICK_SLOTS):
-        legal = may(view, FIRST_PICK + slot)
-        if legal and view.offers[slot].item.product < view.offers[best].item.product:
-            best = slot
-    return FIRST_PICK + best
+        if may(view, FIRST_PICK + slot):
+            oldest = min(oldest, view.offers[slot].item.product)
+    return pick_for(view, oldest)
 
 
 @kernel
@@ -106,8 +105,18 @@ def _beside(view: LocalView, direction: int) -> int:
 
 
 @kernel
+def _errand_row(lanes: Lanes, item: Sighting) -> int:
+    return len(lanes.errands) - 1 if item.final else item.token
+
+
+@kernel
+def _errand(lanes: Lanes, item: Sighting) -> Errand:
+    return lanes.errands[_errand_row(lanes, item)]
+
+
+@kernel
 def _goal(lanes: Lanes, item: Sighting) -> int:
-    return lanes.goals[item.product % lanes.goals.shape[0], item.token]
+    return lanes.goals[item.product % lanes.goals.shape[0], _errand_row(lanes, item)]
 
 
 @kernel
@@ -179,7 +188,7 @@ def _wait_for(seen: Sighting) -> int:
 
 @kernel
 def _seniority(lanes: Lanes, item: Sighting) -> tuple[int, int]:
-    return -item.product, lanes.errands[item.token].joins
+    return -item.product, _errand(lanes, item).joins
 
 
 @kernel
@@ -197,10 +206,10 @@ def _is_in_the_way(lanes: Lanes, view: LocalView) -> bool:
 @kernel
 def _is_stranded(lanes: Lanes, view: LocalView) -> bool:
     """Whether no partner is awaited, so that it must be the place that prevents the next step."""
-    joins = lanes.errands[view.own.token].joins
+    joins = _errand(lanes, view.own).joins
     for direction in range(DIRECTIONS):
         seen = view.neighbours[direction]
         idle_part = seen.product == view.own.product and not seen.busy
-        if idle_part and lanes.errands[seen.token].joins == joins:
+        if idle_part and _errand(lanes, seen).joins == joins:
             return True
     return joins == 0

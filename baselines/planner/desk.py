@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from assembly_suite.jit import memory_of
 from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch
+from assemblygrid.description.recipe import Recipe
 from assemblygrid.state import DELIVERY, World
 from assemblygrid.tables.cell import Cell
 from baselines.planner import loops
@@ -33,7 +34,7 @@ class Desk:
         bookings = agendas["bookings"][0]
         self._jobs = bookings.view(np.uint8).reshape(len(bookings), -1)[:, : Job.dtype.itemsize]
         self._activities = bookings["job"]["activity"]
-        self.works = [_works(batch.cell, recipe) for recipe in range(len(batch.cell.recipes))]
+        self.works = [_works(batch, recipe) for recipe in batch.blueprint.recipes]
 
     def __reduce__(self) -> tuple[type["Desk"], tuple[Batch, Settings]]:
         """Nothing here outlasts a tick, and copied views would no longer follow their arrays."""
@@ -105,7 +106,7 @@ def _new_frontiers(cell: Cell) -> NDArray[Any]:
     return frontiers
 
 
-def _works(cell: Cell, recipe_row: int) -> list[Work]:
-    recipe = cell.recipes[recipe_row]
-    rows = range(recipe.first_operation, recipe.first_operation + recipe.operation_count)
-    return [Work.read(cell, row) for row in rows if cell.operations[row].can_be_staffed]
+def _works(batch: Batch, recipe: Recipe) -> list[Work]:
+    """In the recipe's own order. The table's goes by name, and would steer the search's draws."""
+    rows = (batch.names.operations.index((recipe.id, step.id)) for step in recipe.operations)
+    return [Work.read(batch.cell, row) for row in rows if batch.cell.operations[row].can_be_staffed]

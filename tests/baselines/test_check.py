@@ -66,14 +66,6 @@ def test_a_cell_without_its_recipe_says_how_to_give_it(assembly, write):
     assert "Give one of your own with --recipe" in assembly("check cell.json")[2]
 
 
-def test_options_that_may_outgrow_their_slots_are_left_undecided(assembly, write):
-    write("wide.json", recipe(operation("end", kappa_max=4)))
-    for wip, named in ((1, []), (33, ["32 pick", "64 operation"])):
-        write("cell.json", {"max_wip": wip})
-        out = assembly("check cell.json --recipe wide.json")[1]
-        assert re.findall(r"more than (\d+ \w+) options", out) == named
-
-
 def test_only_a_cell_takes_recipes(assembly):
     assert "Drop --recipe" in assembly("check", BRACKET, "--recipe", FRAME)[2]
 

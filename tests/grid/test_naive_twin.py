@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assembly_suite import InputError
 from tests.grid.naive import features, scores
 from tests.grid.naive.cell import Cell
-from tests.grid.naive.options import Options, TooManyOptionsError
+from tests.grid.naive.options import Options, TooManyCandidatesError
 from tests.grid.naive.tick import Tick
 from tests.grid.strategies import cells, extended_cells, make_custom, mixed_player, seeds
 
@@ -39,32 +38,20 @@ def assert_same_features(env, observations, cell, options):
     np.testing.assert_allclose(env.state(), features.global_state(cell), rtol=0, atol=1e-7)
 
 
-def follow(cell, call, *arguments):
-    """The twin's options and the result of the call that takes the simulator to the same state.
-
-    If the twin finds too many options, the simulator must refuse too, and the error goes on up.
-    """
-    try:
-        options = Options(cell)
-    except TooManyOptionsError:
-        with pytest.raises(InputError, match="options"):
-            call(*arguments)
-        raise
-    return options, call(*arguments)
-
-
 def play_episode(env, cell, choose, reward):
     cell.reset()
-    options, (observations, info) = follow(cell, env.reset)
+    options, (observations, info) = Options(cell), env.reset()
+    hidden = options.hidden
     assert_same_masks(info["action_mask"], options)
     assert_same_features(env, observations, cell, options)
     assert_includes(env.metrics(), scores.metrics(cell, options))
     while not (cell.terminated() or cell.truncated()):
         actions = choose()
         Tick(cell, options).play(actions.tolist())
-        options, (observations, earned, *ends, info) = follow(cell, env.step, actions)
+        options, (observations, earned, *ends, info) = Options(cell), env.step(actions)
+        hidden += options.hidden
         assert_same_masks(info["action_mask"], options)
-        assert_includes(info, scores.step_info(cell))
+        assert_includes(info, scores.step_info(cell) | {"hidden_options": hidden})
         assert same(earned, scores.rewards(cell)[reward])
         assert ends == [cell.terminated(), cell.truncated()]
         if cell.t % FEATURE_STRIDE == 0:
@@ -73,7 +60,7 @@ def play_episode(env, cell, choose, reward):
 
 
 def play_side_by_side(keywords, seed=0, reward=REWARDS[0], episodes=1):
-    """Returns whether the play ended early, with both sides finding too many options."""
+    """Returns the simulator's last metrics, or None if the cell outgrew the twin."""
     env = make_custom(**keywords, reward=reward)
     config = env.batch.blueprint.config.as_mapping()
     cell = Cell(config, keywords["recipes"], keywords.get("pick_order", "fifo"))
@@ -83,9 +70,9 @@ def play_side_by_side(keywords, seed=0, reward=REWARDS[0], episodes=1):
         Options(cell)
         for _ in range(episodes):
             play_episode(env, cell, choose, reward)
-    except TooManyOptionsError:
-        return True
-    return False
+    except TooManyCandidatesError:
+        return None
+    return env.metrics()
 
 
 @settings(max_examples=100)
@@ -101,10 +88,14 @@ def test_extended_cells_play_alike(keywords, seed, reward, episodes):
 
 
 @pytest.mark.parametrize(
-    ("raw_tokens", "operations", "overflows"),
-    [(32, 1, False), (33, 1, True), (1, 32, False), (1, 33, True)],
+    "extension",
+    [{}, {"proposal_support_visible": False}, {"duration_noise": 0.5, "execution_seed": 0}],
 )
-def test_both_run_out_of_slots_at_the_same_point(raw_tokens, operations, overflows):
+@pytest.mark.parametrize(
+    ("raw_tokens", "operations", "overflows"),
+    [(32, 1, False), (33, 1, True), (1, 32, False), (1, 33, True), (1, 42, True)],
+)
+def test_both_show_the_first_options_that_fit(raw_tokens, operations, overflows, extension):
     # In a row of two robots, each such operation gives a robot two options: alone and as a pair.
     operation = {"kind": "make", "inputs": [], "kappa": 1, "kappa_max": 2, "duration": 1}
     recipe = {
@@ -113,5 +104,6 @@ def test_both_run_out_of_slots_at_the_same_point(raw_tokens, operations, overflo
         "operations": [{**operation, "id": f"o{k}", "output": "FINAL"} for k in range(operations)],
         "final_token": "FINAL",
     }
-    config = {"M": 1, "N": 2, "max_wip": 1, "horizon_T": 1, "generation_seed": 0}
-    assert play_side_by_side({"config": config, "recipes": [recipe]}) == overflows
+    config = {"M": 1, "N": 2, "max_wip": 1, "horizon_T": 12, "generation_seed": 0} | extension
+    metrics = play_side_by_side({"config": config, "recipes": [recipe]})
+    assert (metrics["hidden_options"] > 0) == overflows

@@ -9,32 +9,25 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assembly_suite import InputError
 from assemblygrid import InvariantChecker
 from assemblygrid.actions import NONE
 from assemblygrid.batch.readout import Readout, members
 from assemblygrid.rules.blocking import interfere
 from assemblygrid.rules.options import list_options
 from assemblygrid.rules.products import productive_weight
-from assemblygrid.state import OPERATION, SOUND
+from assemblygrid.state import OPERATION
 from assemblygrid.tables.cell import FREE, PICKING
 from tests.grid.staging import Stage, operation, recipe
 from tests.grid.strategies import any_cells, cells, extended_cells, make_custom, mixed_player, seeds
 
 
 def states(env, seed, ticks=100):
-    """Play an episode, pausing in each state. Only running out of slots may end it early."""
-    try:
-        observations, _ = env.reset()
-        choose = mixed_player(env, seed)
-        for _ in range(ticks):
-            yield observations
-            observations = env.step(choose())[0]
-    except InputError:
-        world = env.batch.world(0)
-        full = (robot.pick_count == 32 or robot.option_count == 64 for robot in world.robots)
-        assert world.fault != SOUND
-        assert any(full)
+    """Play an episode, pausing in each state."""
+    observations, _ = env.reset()
+    choose = mixed_player(env, seed)
+    for _ in range(ticks):
+        yield observations
+        observations = env.step(choose())[0]
 
 
 def assert_sound_throughout(env, seed):

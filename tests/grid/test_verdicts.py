@@ -149,7 +149,6 @@ def test_the_official_scenarios_pass_without_a_warning(scenario):
         (recipe(operation("end"), raw="AB"), {}, "Nothing consumes 'B'"),
         (recipe(*SAW["operations"], operation("tear")), {}, "One operation never runs. 'end'"),
         (TWO_PAIRS, {}, "'end' lists no maker of 'P'"),
-        (recipe(operation("end", output="done"), final_token="done"), {}, "starts with FINAL"),
     ],
 )
 def test_what_stops_only_some_products_is_a_warning(own, config, warning):

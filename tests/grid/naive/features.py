@@ -50,15 +50,15 @@ def status(cell, robot):
     hand = [1, 0, 0, 0, 0]
     if robot in cell.held:
         product, token = cell.held[robot]
-        hand = [0, *token_class(token), pid(product)]
+        hand = [0, *token_class(product.recipe, token), pid(product)]
     return [*hand, not cell.is_free(robot), robot in cell.down_until]
 
 
-def token_class(token):
-    """Raw, intermediate or final, going by the name alone."""
-    if token.upper().startswith("FINAL"):
+def token_class(recipe, token):
+    """Raw, intermediate or final."""
+    if token == recipe.final_token:
         return [0, 0, 1]
-    return [1, 0, 0] if len(token) == 1 and token.isalpha() else [0, 1, 0]
+    return [1, 0, 0] if token in recipe.raw_tokens else [0, 1, 0]
 
 
 def neighbour(cell, robot, other):

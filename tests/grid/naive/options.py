@@ -6,8 +6,8 @@ IDLE, DELIVER, PICK, SEND, RECEIVE, VOTE, ACTION_COUNT = 0, 1, 2, 34, 42, 50, 11
 PICK_SLOTS, OPERATION_SLOTS = 32, 64
 
 
-class TooManyOptionsError(Exception):
-    pass
+class TooManyCandidatesError(Exception):
+    """More than all robots' slots could show. The simulator lists only some; the twin gives up."""
 
 
 class Options:
@@ -23,12 +23,15 @@ class Options:
         ]
         self.candidates = {each.key: each for each in staffed if within_reach(cell, each)}
         self.geometry_rejections = len(staffed) - len(self.candidates)
-        self.picks, self.operations, self.legal = {}, {}, {}
+        if len(self.candidates) > OPERATION_SLOTS * len(cell.layout.robots):
+            raise TooManyCandidatesError
+        self.picks, self.operations, self.legal, self.hidden = {}, {}, {}, 0
         for robot in cell.layout.robots:
-            picks = self.picks[robot] = pick_options(cell, robot)
-            operations = self.operations[robot] = operation_options(cell, robot, self.candidates)
-            if len(picks) > PICK_SLOTS or len(operations) > OPERATION_SLOTS:
-                raise TooManyOptionsError(robot)
+            picks = pick_options(cell, robot)
+            operations = operation_options(cell, robot, self.candidates)
+            self.hidden += len(picks[PICK_SLOTS:]) + len(operations[OPERATION_SLOTS:])
+            picks = self.picks[robot] = picks[:PICK_SLOTS]
+            operations = self.operations[robot] = operations[:OPERATION_SLOTS]
             self.legal[robot] = sorted([IDLE, *legal_actions(cell, robot, picks, operations)])
 
 
