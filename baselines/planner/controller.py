@@ -17,6 +17,7 @@ from baselines.planner.search import Drafts, ProductSearch
 from baselines.planner.settings import Settings
 
 LONGEST_PAUSE = 32  # ticks between searches for a product that has no way out
+HIDDEN_PAUSE = 8  # and for one whose job lay beyond a robot's slots
 
 
 @dataclass
@@ -46,8 +47,13 @@ class Planner:
         running = desk.take(index, episode.plan)
         for slot in np.asarray(desk.forecast.live)[: desk.forecast.wip].tolist():
             self._plan(episode, slot)
-        desk.direct(index, actions)
-        episode.plan = np.concatenate([running, desk.jobs_from(desk.forecast.running_count)])
+        stuck, first = desk.direct(index, actions), desk.forecast.running_count
+        booked = desk.jobs_from(first)
+        if stuck != NONE:  # all that was booked after it would wait for ever
+            booked = booked[desk.slots_from(first) != stuck]
+            product = self._batch.world(index).products[stuck].id
+            episode.retries[product] = episode.t + HIDDEN_PAUSE, 1
+        episode.plan = np.concatenate([running, booked])
 
     def _plan(self, episode: _Episode, slot: int) -> None:
         """Book the rest of a product's way, unless the forecast delivers it already."""

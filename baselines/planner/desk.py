@@ -51,8 +51,9 @@ class Desk:
         np.copyto(self._memory[1], worlds[index : index + 1])
         return plan[: loops.review(self._memory, worlds, index, plan)]
 
-    def direct(self, index: int, actions: Integers) -> None:
-        loops.direct(self._memory, self._batch.world_memory, index, actions)
+    def direct(self, index: int, actions: Integers) -> int:
+        """Fill in the actions that are due. Returns the slot of a product whose job is hidden."""
+        return loops.direct(self._memory, self._batch.world_memory, index, actions)
 
     def jobs_from(self, first: int) -> Jobs:
         return np.array(self._jobs[first : self.count], np.uint8, order="C")

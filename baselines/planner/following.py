@@ -12,6 +12,8 @@ from assemblygrid.actions import (
     FIRST_SEND,
     FIRST_VOTE,
     NONE,
+    OPERATION_SLOTS,
+    PICK_SLOTS,
 )
 from assemblygrid.rules.blocking import running_activity
 from assemblygrid.rules.options import is_legal, option
@@ -120,10 +122,28 @@ def _may_issue(cell: Cell, world: World, job: Job) -> bool:
 
 
 @kernel
-def issue_due(cell: Cell, world: World, agenda: Agenda, actions: Array[int]) -> None:
+def _is_hidden(cell: Cell, world: World, job: Job) -> bool:
+    """Whether a member's slots are full without the job, so that no action stands for it."""
+    for member in range(job.activity.size):
+        robot = world.robots[job.activity.moves[member].robot]
+        full = robot.pick_count == PICK_SLOTS or robot.option_count == OPERATION_SLOTS
+        if full and _action(cell, world, job, member) == NONE:
+            return True
+    return False
+
+
+@kernel
+def issue_due(cell: Cell, world: World, agenda: Agenda, actions: Array[int]) -> int:
+    """Returns the slot of a product whose next job is hidden, or NONE."""
+    stuck = NONE
     for row in range(world.running_count, agenda.count):
         job = agenda.bookings[row].job
-        if start_of(job.activity) == world.t and _may_issue(cell, world, job):
+        if start_of(job.activity) != world.t:
+            continue
+        if _may_issue(cell, world, job):
             job.issued = True
             for member in range(job.activity.size):
                 actions[job.activity.moves[member].robot] = _action(cell, world, job, member)
+        elif stuck == NONE and _is_hidden(cell, world, job):
+            stuck = job.activity.item.slot
+    return stuck

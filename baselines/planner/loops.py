@@ -68,5 +68,6 @@ def cancel_from(desk: Memories, first: int) -> None:
 
 
 @entry_point
-def direct(desk: Memories, worlds: Memory, index: int, actions: Array[int]) -> None:
-    issue_due(open_cell(desk[0], 0), open_world(worlds, index), open_agenda(desk[2], 0), actions)
+def direct(desk: Memories, worlds: Memory, index: int, actions: Array[int]) -> int:
+    cell, agenda = open_cell(desk[0], 0), open_agenda(desk[2], 0)
+    return issue_due(cell, open_world(worlds, index), agenda, actions)

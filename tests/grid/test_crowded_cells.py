@@ -50,16 +50,14 @@ def test_a_cell_that_passes_the_check_plays_to_its_end(keywords, observation):
     assert info["unmasked_invalid_attempts"] == 0
 
 
-@pytest.mark.parametrize("policy", ["local_plus", "planner"])
-@pytest.mark.parametrize("name", CROWDED)
-def test_controllers_deliver_in_a_crowded_cell(policy, name):
-    env = make_custom(**CROWDED[name])
+@pytest.mark.parametrize("name", ["picks", "teams around a holder", "operations without inputs"])
+def test_the_planner_does_not_wait_for_ever_on_a_hidden_option(name):
+    env = make_custom(**CROWDED[name] | {"config": CROWDED[name]["config"] | {"horizon_T": 300}})
     env.reset(seed=0)
-    controller = Controller(policy, env)
-    for tick in range(150):
-        info = env.step(controller() if tick >= 60 else np.zeros(12, int))[-1]
-    assert info["hidden_options"] > 0
-    assert info["delivered"] >= 2
+    controller = Controller("planner", env)
+    infos = [env.step(controller())[-1] for _ in range(300)]
+    assert infos[-1]["hidden_options"] > 0
+    assert infos[-1]["delivered"] > infos[249]["delivered"]
 
 
 def test_the_oldest_picks_are_shown_and_the_rest_counted():

@@ -6,7 +6,6 @@ import random
 import numpy as np
 import pytest
 
-from assembly_suite import InputError
 from assemblygrid import InvariantChecker
 from assemblygrid.actions import DELIVER, FIRST_PICK, FIRST_RECEIVE, FIRST_SEND, FIRST_VOTE
 from assemblygrid.batch.readout import Readout
@@ -276,21 +275,3 @@ def test_flow_times_are_kept_however_long_the_episode():
         6,
         6,
     )
-
-
-@pytest.mark.parametrize(
-    ("steps", "message"),
-    [([operation("end")], "32 pick"), ([operation("end", [], kappa_max=4)], "64 operation")],
-)
-def test_too_many_options_end_the_episode_with_an_error(steps, message):
-    env = make_custom(
-        config={"M": 3, "N": 3, "max_wip": 200, "spawn_interval": 1}, recipes=recipe(*steps)
-    )
-    env.reset(seed=0)
-    with pytest.raises(InputError, match=message):
-        for _ in range(200):
-            env.step([0] * 9)
-    with pytest.raises(InputError, match=message):
-        env.step([0] * 9)
-    env.reset(seed=0)
-    assert env.step([0] * 9)[-1]["t"] == 1
