@@ -1,6 +1,5 @@
 """`assembly check`: validate any file that people write."""
 
-from collections.abc import Mapping, Set
 from pathlib import Path
 from typing import Annotated
 
@@ -8,58 +7,79 @@ import typer
 
 from assembly_suite.errors import InputError
 from assembly_suite.reading import read_document
-from assembly_suite.terminal import printable
+from assembly_suite.terminal import counted, printable
 from assembly_suite.validation import Description
 from assemblygrid.analysis.verdict import judge_cell, judge_recipe
 from assemblygrid.description.blueprint import describe
 from assemblygrid.description.config import Config
 from assemblygrid.description.recipe import Recipe
-from assemblyworld.files.sources import check_object
+from assemblyworld.files.hub import INDEX
+from assemblyworld.files.manifest import ObjectFile
+from assemblyworld.files.poses import PoseFile, read_pose_file
+from assemblyworld.files.sources import check_object, is_object_source
 from baselines.campaign.plan import Campaign, check_campaign
+from baselines.commands.file_kinds import Kind, kind_of
 from baselines.commands.grid_check import pronounce, show_cell, show_recipe, write_graph
 from baselines.studies.pictures import check_picture
 from baselines.training.job import describe_job
 from baselines.training.settings import PPOSettings, QMIXSettings
 from chain_env.catalogue import check_puzzle_file
 
-_KINDS: tuple[type[Description], ...] = (Config, Recipe, Campaign, PPOSettings, QMIXSettings)
+_TRAINING: dict[Kind, str] = {PPOSettings: "mappo", QMIXSettings: "qmix"}
 
 
 def check(
     file: Annotated[
-        Path, typer.Argument(help="A recipe, cell, campaign, settings, puzzle or object.")
+        Path,
+        typer.Argument(
+            help="A recipe, cell, campaign, settings or puzzle; or an object's file or folder."
+        ),
     ],
     recipe: Annotated[
         list[Path] | None, typer.Option(help="A recipe that the cell uses. Repeatable.")
     ] = None,
     graph: Annotated[Path | None, typer.Option(help="Draw the recipe: .png, .svg or .pdf.")] = None,
+    picture: Annotated[
+        Path | None, typer.Option(help="Draw the object, assembled and exploded: .png.")
+    ] = None,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the picture.")] = False,
 ) -> None:
     """Validate a file, and say what was read from it. Find out if a cell cannot be finished."""
     if graph:
         check_picture(graph, overwrite)
-    document = read_document(file)
-    keys = document.keys() if isinstance(document, Mapping) else set()
-    is_puzzle, is_object = "pieces" in keys or "box" in keys, "parts" in keys
-    kind = None if is_puzzle or is_object else _nearest_kind(keys)
+    kind = _kind_of_file(file)
     if graph and kind not in (Config, Recipe):
         raise InputError(f"{file}: is not a recipe or a cell, so it has no graph. Drop --graph.")
     if recipe and kind is not Config:
         raise InputError(f"{file}: is not a cell, so it uses no other recipe. Drop --recipe.")
-    if kind is None:
-        print(check_puzzle_file(file) if is_puzzle else check_object(file))
+    if picture and kind is not ObjectFile:
+        raise InputError(f"{file}: is not an object, so it has no picture. Drop --picture.")
+    if kind is ObjectFile:
+        print(check_object(file, picture, overwrite))
     elif kind is Recipe:
-        _check_recipe(file, Recipe.parse(document, str(file)), graph, overwrite)
+        _check_recipe(file, Recipe.load(file), graph, overwrite)
     elif kind is Config:
         _check_cell(file, recipe, graph, overwrite)
-    elif kind is Campaign:
-        print(check_campaign(file))
+    elif kind in _TRAINING:
+        _check_training(file, _TRAINING[kind], kind)
     else:
-        _check_training(file, "qmix" if kind is QMIXSettings else "mappo", kind)
+        print(_summary(file, kind))
 
 
-def _nearest_kind(keys: Set[str]) -> type[Description]:
-    return max(_KINDS, key=lambda kind: len(keys & kind.model_fields.keys()))
+def _kind_of_file(file: Path) -> Kind:
+    if file.name == INDEX or is_object_source(file):
+        return ObjectFile
+    return kind_of(read_document(file), file)
+
+
+def _summary(file: Path, kind: Kind) -> str:
+    if kind is Campaign:
+        return check_campaign(file)
+    if kind is PoseFile:
+        poses = counted(len(read_pose_file(file).poses), "part")
+        return f"Valid pose file, for {poses}. `assembly world score` holds it against a task."
+    kind.load(file)  # a misspelt key is then judged by the kind of puzzle that fits best
+    return check_puzzle_file(file)
 
 
 def _check_recipe(file: Path, recipe: Recipe, graph: Path | None, overwrite: bool) -> None:
@@ -84,7 +104,7 @@ def _check_cell(
     pronounce(judge_cell(blueprint), file)
 
 
-def _check_training(file: Path, algorithm: str, kind: type[Description]) -> None:
+def _check_training(file: Path, algorithm: str, kind: Kind) -> None:
     job = describe_job(algorithm, "AssemblyGrid-Custom-v1", steps=1, seed=0, config=file)
     settings = kind.load(file)
     _show("training settings", settings)

@@ -5,11 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
+import trimesh
 
 from tests.grid.staging import operation, recipe
 
 BRACKET = str(Path(__file__).parents[2] / "configs/recipes/bracket.yaml")
 FRAME = BRACKET.replace("bracket.yaml", "frame.yaml")
+STORED = Path(__file__).parents[1] / "formats" / "stored"
 TWICE = recipe(operation("cut", output="P"), operation("end", "AP", kappa=2))
 
 
@@ -89,3 +91,61 @@ def test_odd_names_and_circles_are_drawn_as_text(assembly, write, tmp_path):
 def test_a_graph_needs_one_recipe(assembly, write, document, message):
     write("mine.json", document)
     assert message in assembly("check mine.json --graph mine.png")[2]
+
+
+@pytest.mark.parametrize(
+    ("document", "meant"),
+    [
+        ({"learning_rat": 0.01}, "learning_rate"),
+        ({"Gamma": 0.9, "num_env": 4}, "gamma"),
+        ({"replay_rollout": 4}, "replay_rollouts"),
+        ({"algorithm": ["mappo"], "scenario": [], "seed": [0], "step": 9}, "algorithms"),
+        ({"raw_token": ["A"], "operation": [], "finaltoken": "B"}, "raw_tokens"),
+        ({"max_wipp": 3}, "max_wip"),
+        ({"M": 4, "N": 5, "recipes": ["pair_assembly"]}, "recipe_ids"),
+        ({"peices": []}, "pieces"),
+        ({"bxo": [1, 1, 2], "pieces": []}, "box"),
+        ({"prats": []}, "parts"),
+        ({"pose": {}}, "poses"),
+    ],
+)
+def test_misspelt_keys_still_tell_the_kind_of_file(assembly, write, document, meant):
+    write("mine.json", document)
+    status, _, error = assembly("check mine.json")
+    assert (status, f"Did you mean {meant!r}?" in error) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("document", "said"),
+    [
+        ({"xyzzy": 1}, "No key is one of a cell, a recipe"),
+        ([1, 2], "has no keys with values"),
+        ({"format": "assembly-training-result", "seed": 0}, "is an output"),
+    ],
+)
+def test_a_file_of_no_kind_is_not_taken_for_a_cell(assembly, write, document, said):
+    write("mine.json", document)
+    status, _, error = assembly("check mine.json")
+    assert (status, said in error) == (2, True)
+
+
+def test_merge_keys_give_a_cell_two_robot_models(assembly, tmp_path):
+    models = "robot_models:\n  - &a {name: a, speed: 2}\n  - {<<: *a, name: b}\n"
+    (tmp_path / "cell.yaml").write_text(f"robot_model_assignment: round_robin\n{models}")
+    assert "{'name': 'b', 'speed': 2.0}" in assembly("check cell.yaml")[1]
+
+
+def test_a_folder_and_a_mesh_file_are_checked_as_objects(assembly, tmp_path):
+    assert "2 parts" in assembly("check", str(STORED / "lamp"), "--picture", "lamp.png")[1]
+    boxes = [trimesh.creation.box(bounds=[[0, 0, z], [1, 1, z + 1]]) for z in range(3)]
+    trimesh.Scene(boxes).export(tmp_path / "tower.GLB", "glb")
+    assert "3 parts" in assembly("check tower.GLB")[1]
+
+
+def test_a_package_and_a_pose_file_are_known(assembly):
+    assert "Valid object" in assembly("check", str(STORED / "package/benchmark.json"))[1]
+    assert "Valid pose file, for 2 parts" in assembly("check", str(STORED / "lamp.poses.json"))[1]
+
+
+def test_only_an_object_has_a_picture(assembly):
+    assert "Drop --picture" in assembly("check", BRACKET, "--picture", "a.png")[2]
