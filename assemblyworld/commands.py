@@ -10,14 +10,16 @@ import typer
 from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording
 from assembly_suite.terminal import printable, tracked
-from assembly_suite.writing import atomic_file, check_destination, write_json
+from assembly_suite.writing import atomic_file, check_destination, write_files, write_json
 from assemblyworld.files.attempts import find_attempts, read_attempt
 from assemblyworld.files.catalogue import Catalogue
 from assemblyworld.files.export import recorded_archive
 from assemblyworld.files.hub import OFFICIAL, fetch_official
+from assemblyworld.files.meshes import FORMATS
 from assemblyworld.files.objects import read_object
 from assemblyworld.files.package import Package
 from assemblyworld.files.packing import BLOCK, write_package
+from assemblyworld.files.pictures import check_picture, draw_object, picture_of
 from assemblyworld.files.reports import report, score_attempts
 from assemblyworld.files.sources import describe
 from assemblyworld.files.systems import read_systems
@@ -35,24 +37,35 @@ JsonFile = Annotated[Path | None, typer.Option("--json", help="Also write the fi
 @app.command("import")
 def import_objects(
     sources: Annotated[
-        list[Path], typer.Argument(help="Folders of OBJ, STL or PLY parts; GLB; assembly.json.")
+        list[Path], typer.Argument(help=f"Files of {FORMATS}; folders of parts; assembly.json.")
     ],
     out: Annotated[Path, typer.Option(help="A new folder for the package.")],
     up: Annotated[str | None, typer.Option(help="The axis that points up: X, Y or Z.")] = None,
     sampling_seed: Annotated[int, typer.Option(min=0, help="Seed of the scored points.")] = 0,
     initialization_seed: Annotated[int, typer.Option(min=0, help="Seed of the scatter.")] = 0,
+    picture: Annotated[
+        Path | None, typer.Option(help="Also draw them, assembled and exploded, in this PNG.")
+    ] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the picture.")] = False,
 ) -> None:
     """Prepare assembled objects as tasks, and write them as one package."""
-    lines = []
+    if picture:
+        check_picture(picture, overwrite)
+    lines, rows = [], []
 
     def prepared() -> Iterator[tuple[str, Task]]:
         for source in tracked(sources, "Importing"):
             found = read_object(source, up and up.upper())
             name, task = found.assembly.sample, found.prepare(sampling_seed, initialization_seed)
             lines.append(f"{BLOCK}/{printable(name)}: {describe(task)}")
+            if picture:
+                rows.append(draw_object(name, task))
             yield name, task
 
     write_package(out, prepared(), sampling_seed, initialization_seed)
+    if picture:
+        write_files({picture: picture_of(rows)}, overwrite)
+        lines.append(f"Wrote {picture}.")
     print(*lines, f"Wrote {out}. Give it to AssemblyWorld-Custom-v1 as task=.", sep="\n")
 
 

@@ -12,12 +12,15 @@ Faces = NDArray[np.int32]
 Indices = NDArray[np.int64]
 
 _NO_VOLUME = 1e-12  # of a shell, in a mesh of unit size
+_FOLDED = -0.9  # the cosine between normals, under which one face is the back of the other
+_MOST_AT_AN_EDGE = 16  # faces that are compared
 
 
 class Mesh:
     """Holds copies of its arrays, which must not be changed.
 
     `smooth` averages the normals of the triangles that share a vertex; otherwise they are flat.
+    It may split the vertices of a mesh that is not closed.
     `winding` is 1 if every shell is closed and wound outwards, -1 if all are inside out, or else 0.
     """
 
@@ -30,10 +33,30 @@ class Mesh:
         volumes = np.empty(len(self.faces))
         _measure(_of_unit_size(self.vertices), self.faces, self.smooth, self.normals, volumes)
         self.winding = _winding(self.faces, volumes)
+        # The triangles of an STL file share no vertices, so they have nothing to cancel.
+        if self.smooth and not self.closed and np.bincount(self.faces.ravel()).max(initial=0) > 1:
+            self._smooth_each_side()
 
     @property
     def closed(self) -> bool:
         return self.winding != 0
+
+    def _smooth_each_side(self) -> None:
+        """Faces in both windings, or in the wrong one, would cancel each other's normals.
+
+        So every face gets a back, and a vertex gets a normal for each side of the surface.
+        """
+        sides = np.vstack([self.faces, self.faces[:, ::-1]])
+        unit, volumes = _of_unit_size(self.vertices), np.empty(len(sides))
+        flat = np.zeros((len(sides), 3))
+        _measure(unit, sides, False, flat, volumes)
+        firsts, corners = np.unique(_fans(sides, flat), return_inverse=True)
+        origins, sides = sides.ravel()[firsts], corners.reshape(-1, 3).astype(np.int32)
+        normals = np.zeros((len(origins), 3))
+        _measure(unit[origins], sides, True, normals, volumes)
+        used, corners = np.unique(sides[: len(self.faces)], return_inverse=True)
+        self.faces = corners.reshape(-1, 3).astype(np.int32)
+        self.vertices, self.normals = self.vertices[origins[used]], normals[used]
 
 
 def _checked(vertices: ArrayLike, faces: ArrayLike) -> tuple[Floats, Faces]:
@@ -53,9 +76,29 @@ def _of_unit_size(vertices: Floats) -> Floats:
     return offsets / (np.abs(offsets).max(initial=0) or 1)
 
 
-def _winding(faces: Faces, volumes: Floats) -> int:
+def _edges(faces: Faces) -> tuple[Indices, Indices]:
+    """A number for the edge that leaves each corner, and one for its reverse."""
     starts, ends = faces.astype(np.int64).ravel(), faces[:, [1, 2, 0]].astype(np.int64).ravel()
-    forth, back = starts << 32 | ends, ends << 32 | starts
+    return starts << 32 | ends, ends << 32 | starts
+
+
+def _fans(faces: Faces, normals: Floats) -> Indices:
+    """For each corner, the first of those that lie round its vertex on the same side."""
+    forth, back = _edges(faces)
+    order = forth.argsort()
+    first, end = (np.searchsorted(forth[order], back, side) for side in ("left", "right"))
+    best, bend = np.arange(len(forth)), np.full(len(forth), _FOLDED)
+    _find_flattest(order, first, end, normals, best, bend)
+    # Where three faces meet, the two that are flattest go together.
+    edges = np.flatnonzero((bend > _FOLDED) & (bend >= bend[best] - 1e-9))
+    twins, fans = best[edges], np.arange(len(forth))
+    for here, there in ((edges, twins), (twins, edges)):
+        _find_shells(here, there - there % 3 + (there + 1) % 3, fans)
+    return fans
+
+
+def _winding(faces: Faces, volumes: Floats) -> int:
+    forth, back = _edges(faces)
     edges, twins = forth.argsort(), back.argsort()
     forth, back = forth[edges], back[twins]
     if not len(faces) or (forth != back).any() or (forth[1:] == forth[:-1]).any():
@@ -95,6 +138,18 @@ def _measure(
         length = np.sqrt(dot(normal, normal))
         for axis in range(3):
             normals[index, axis] = normal[axis] / length if length > 0 else 0.0
+
+
+@entry_point
+def _find_flattest(
+    order: Indices, first: Indices, end: Indices, normals: Floats, best: Indices, bend: Floats
+) -> None:
+    """Of each edge's reverses, `order[first:end]`, find that whose face turns away the least."""
+    for edge in range(len(best)):
+        for twin in order[first[edge] : min(end[edge], first[edge] + _MOST_AT_AN_EDGE)]:
+            cosine = dot(row_of(normals, edge // 3), row_of(normals, twin // 3))
+            if cosine > bend[edge]:
+                best[edge], bend[edge] = twin, cosine
 
 
 @entry_point

@@ -111,3 +111,17 @@ def require_inside(name: str) -> str:
             "It must be relative, with forward slashes and no '..'."
         )
     return name
+
+
+def file_beside(referrer: Path, name: str) -> Path:
+    """The file that another one names. Not even a link may lead out of the referrer's folder.
+
+    If the referrer is a link itself, as in a Hub cache, its target's folder is as good.
+    """
+    path = referrer.parent / require_inside(name)
+    homes = referrer.parent.resolve(), referrer.resolve().parent
+    if not any(map(Path(os.path.realpath(path)).is_relative_to, homes)):
+        raise InputError(
+            f"the path {name[:200]!r} is a link that leads out of its folder. Copy the file there."
+        )
+    return path

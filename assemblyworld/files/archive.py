@@ -147,7 +147,7 @@ class Archive:
         content = self.member(name)
         with about(name):
             polygons = parse_obj(content)
-            return polygons[0], triangles_of(*polygons)
+            return polygons.vertices, triangles_of(*polygons[:3])
 
     def _compiled(self, count: int) -> list[tuple[Floats, Faces]]:
         """Through a temporary file. Given the bytes, MuJoCo would hold the model three times."""

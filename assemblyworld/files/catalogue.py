@@ -110,7 +110,7 @@ class Catalogue:
         return self.attempt(path, names[0])
 
     def _under_name(self, name: str) -> Task | None:
-        """A lone object's name seeds its scatter, so a pose file's name for it outlasts a renaming."""
+        """A lone object's name seeds its scatter, so the name in a pose file must prevail."""
         if self.source and not self._renamed and not isinstance(self.tasks, Package):
             self._renamed = open_renamed(self.source, name)
         return self._renamed.get(name)

@@ -1,8 +1,8 @@
 """What an `assembly.json` may say."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from assembly_suite.errors import InputError
 from assembly_suite.reading import MAX_FILE_BYTES
@@ -38,16 +38,6 @@ class PartEntry(Description):
         if not SHORTEST_QUATERNION <= max(map(abs, quaternion)) <= 1 / SHORTEST_QUATERNION:
             raise InputError("must have a length near 1. No turn is [1, 0, 0, 0].")
         return quaternion
-
-    @model_validator(mode="after")
-    def _require_a_scene(self) -> Self:
-        if (self.node, self.mesh) != (None, None) and not self.is_in_scene:
-            raise InputError("node and mesh pick from a GLB file. Any other file is one part.")
-        return self
-
-    @property
-    def is_in_scene(self) -> bool:
-        return self.file.lower().endswith(".glb")
 
     @property
     def has_pose(self) -> bool:

@@ -1,75 +1,99 @@
-"""Read a mesh file, or the placed meshes of a GLB scene."""
+"""Read a file of meshes in any of the formats, and tell parts from the clutter beside them."""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from assembly_suite.errors import InputError
-from assemblyworld.assembly import Faces, Floats
 from assemblyworld.files.access import about, read_bytes
-from assemblyworld.files.glb import load_glb
+from assemblyworld.files.gltf import read_gltf
 from assemblyworld.files.obj import parse_obj
 from assemblyworld.files.ply import parse_ply
-from assemblyworld.files.polygons import Polygons, triangles_of
+from assemblyworld.files.polygons import Mesh, Node, Polygons, mesh_of, named_apart, triangles_of
+from assemblyworld.files.step import read_step
 from assemblyworld.files.stl import parse_stl
+from assemblyworld.files.threemf import read_3mf
 from assemblyworld.limits import MAX_MESH_BYTES
 
-
-class Mesh(NamedTuple):
-    vertices: Floats
-    faces: Faces
-
-
-class Node(NamedTuple):
-    mesh_name: str
-    mesh: Mesh
-    placement: Floats  # 4 × 4, into the scene
-
-
-PARSERS: dict[str, Callable[[bytes], Polygons]] = {
+FORMATS = "OBJ, STL, PLY, glTF, GLB, 3MF or STEP"
+PLAIN: dict[str, Callable[[bytes], Polygons]] = {
     ".obj": parse_obj,
     ".stl": parse_stl,
     ".ply": parse_ply,
 }
+SCENES: dict[str, Callable[[bytes, Path], dict[str, Node]]] = {
+    ".gltf": read_gltf,
+    ".glb": read_gltf,
+    ".3mf": read_3mf,
+    ".step": read_step,
+    ".stp": read_step,
+}
+_OTHER_SHAPES = """
+    3dm 3ds 3dxml abc ac amf ase b3d bgeo binvox blend brep c4d catpart cgr ctm dae drc dwg dxf e57
+    f3d f3z fbx fcstd geo gts ifc iges igs ipt iv jt kmz las laz ldr lwo lws ma max mb md2 md3 mesh
+    msh nas obz off p21 par pcd prc prt psm pts rvt sab sat scad skp sldprt smf stla stlb stpx stpz
+    u3d usd usda usdc usdz vox vrm vrml vtk vtp vtu wrl wrz x x3d x3db x3dv x3dz x_b x_t xgl xyz
+"""
+_PACKED = (".7z", ".bz2", ".gz", ".rar", ".tar", ".tgz", ".xz", ".zip", ".zst")
+_SHAPES = {*PLAIN, *SCENES, *(f".{name}" for name in _OTHER_SHAPES.split())}
+
+
+def is_readable(path: Path) -> bool:
+    return path.suffix.lower() in (*PLAIN, *SCENES)
+
+
+def is_scene(path: Path) -> bool:
+    return path.suffix.lower() in SCENES
+
+
+def shape_name(path: Path) -> str | None:
+    """The name of the part that a file may hold, in any format, packed or not. None for clutter."""
+    if path.name.lower().endswith(".episode.zip"):
+        return None
+    inner = path
+    # Creo numbers its versions, as in leg.prt.3.
+    while inner.suffix.lower() in _PACKED or inner.suffix[1:].isdigit():
+        inner = inner.with_suffix("")
+    if inner.suffix.lower() in _SHAPES:
+        return inner.stem
+    return inner.name if path.suffix.lower() in _PACKED and not inner.suffix else None
 
 
 def read_mesh(path: Path) -> Mesh:
-    """The file's vertices, in order and unmerged, less any that no face uses."""
+    """All the faces of an OBJ, STL or PLY file, as one mesh."""
     with about(path):
-        parse = PARSERS.get(path.suffix.lower())
-        if parse is None:
-            raise InputError("is not a mesh that can be read. Export it as OBJ, STL, PLY or GLB.")
-        return _mesh(parse(read_bytes(path, MAX_MESH_BYTES)))
+        return mesh_of(_parse(path))
 
 
 def read_scene(path: Path) -> dict[str, Node]:
-    """The nodes of a GLB file that have triangles, by name. Instances share their mesh."""
+    """The objects, solids or nodes of a file that have triangles, by name."""
     with about(path):
-        scene = load_glb(read_bytes(path, MAX_MESH_BYTES))
-        meshes = {
-            name: _mesh(_polygons(mesh))
-            for name, mesh in scene.geometry.items()
-            if hasattr(mesh, "faces")
-        }
-        nodes = {}
-        for node in scene.graph.nodes_geometry:
-            placement, name = scene.graph[node]
-            if name in meshes:
-                nodes[str(node)] = Node(name, meshes[name], np.asarray(placement))
+        if not is_scene(path):
+            return _objects(_parse(path), path.stem)
+        nodes = SCENES[path.suffix.lower()](read_bytes(path, MAX_MESH_BYTES), path)
         if not nodes:
             raise InputError("has no node with triangles. Export each part as a mesh of its own.")
         return nodes
 
 
-def _polygons(mesh: Any) -> Polygons:
-    corners = np.asarray(mesh.faces, np.int64)
-    return np.asarray(mesh.vertices, float), corners.ravel(), np.full(len(corners), 3)
+def _parse(path: Path) -> Polygons:
+    if path.suffix.lower() not in PLAIN:
+        raise InputError(f"is in a format that we do not read. Export it as {FORMATS}, unpacked.")
+    return PLAIN[path.suffix.lower()](read_bytes(path, MAX_MESH_BYTES))
 
 
-def _mesh(polygons: Polygons) -> Mesh:
-    vertices, faces = polygons[0], triangles_of(*polygons)
-    used = np.zeros(len(vertices), bool)
-    used[faces] = True
-    return Mesh(vertices[used], (np.cumsum(used, dtype=np.int32) - 1)[faces])
+def _objects(polygons: Polygons, stem: str) -> dict[str, Node]:
+    if polygons.owners is None:
+        return {stem: Node(stem, mesh_of(polygons), np.eye(4))}
+    faces, owners = triangles_of(*polygons[:3]), np.repeat(polygons.owners, polygons.sizes - 2)
+    ends = np.cumsum(np.bincount(owners, minlength=len(polygons.names)))
+    sorted_faces = faces[np.argsort(owners, kind="stable")]
+    nodes = []
+    for name, own in zip(polygons.names, np.split(sorted_faces, ends[:-1]), strict=True):
+        if not len(own):
+            raise InputError(f"is cut short, or its object {name[:100]!r} has only points.")
+        used, corners = np.unique(own, return_inverse=True)
+        mesh = Mesh(polygons.vertices[used], corners.reshape(-1, 3).astype(np.int32))
+        nodes.append((name or stem, Node(name or stem, mesh, np.eye(4))))
+    return named_apart(nodes)

@@ -1,4 +1,4 @@
-"""A user's object: an `assembly.json`, a folder of meshes, or a GLB scene."""
+"""A user's object: one file with several meshes, a folder of parts, or an `assembly.json`."""
 
 import functools
 import hashlib
@@ -10,9 +10,12 @@ import numpy as np
 
 from assembly_suite.errors import InputError, require_choice
 from assemblyworld.assembly import Assembly, Floats, Part
-from assemblyworld.files.access import about, read_images
+from assemblyworld.files.access import about, file_beside, read_images
+from assemblyworld.files.folders import DOCUMENTS, MANIFEST, is_manifest, source_files
+from assemblyworld.files.heaps import is_heap
 from assemblyworld.files.manifest import ObjectFile, PartEntry
-from assemblyworld.files.meshes import PARSERS, Mesh, Node, read_mesh, read_scene
+from assemblyworld.files.meshes import is_scene, read_mesh, read_scene
+from assemblyworld.files.polygons import Mesh, Node
 from assemblyworld.geometry import rotation_matrix
 from assemblyworld.limits import MAX_PARTS, MAX_TRIANGLES
 from assemblyworld.pages import read_page
@@ -20,9 +23,7 @@ from assemblyworld.preparation import prepare
 from assemblyworld.task import Page, Task
 
 DATASET = "local"
-MANIFEST = "assembly.json"
-_DOCUMENTS = (".json", ".yaml", ".yml")
-_OTHER_MESHES = (".3ds", ".3mf", ".dae", ".fbx", ".gltf", ".off")
+_Y_UP = (".gltf", ".glb")
 TO_Z_UP = {
     "X": np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]]),
     "Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
@@ -68,77 +69,57 @@ def read_object(path: Path, up: str | None = None) -> UserObject:
 def _read(path: Path, up: str | None) -> UserObject:
     if not path.exists():
         raise InputError("does not exist.")
-    if path.is_dir():
-        return _read_folder(path, up)
-    if path.suffix.lower() == ".glb":
-        placed = ((name, node.mesh, node.placement) for name, node in read_scene(path).items())
-        return UserObject(path, Assembly(DATASET, path.stem, _assemble(placed, up or "Y")), path)
-    if path.suffix.lower() in _DOCUMENTS:
-        return _read_manifest(path, up)
-    raise InputError(
-        f"is not an object in parts. Give a folder with a mesh for each part, an {MANIFEST}, "
-        "a GLB scene or a package."
-    )
+    files = source_files(path) if path.is_dir() else [path]
+    if len(files) > 1:
+        placed = ((file.stem, *_as_one_part(file)) for file in files)
+        return _undescribed(path, path.resolve(), _assemble(placed, up or _usual_up(files)))
+    (file,) = files
+    if file.suffix.lower() in DOCUMENTS:
+        return _read_manifest(file, up)
+    placed = ((name, node.mesh, node.placement) for name, node in read_scene(file).items())
+    return _undescribed(file, file, _assemble(placed, up or _usual_up(files)))
 
 
-def _read_folder(folder: Path, up: str | None) -> UserObject:
-    files = sorted(file for file in folder.iterdir() if not file.name.startswith("."))
-    manifests = [file for file in files if _is_manifest(file)]
-    if len(manifests) > 1:
-        raise InputError(f"has {manifests[0].name} and {manifests[1].name}. Give one of them.")
-    if manifests:
-        return _read_manifest(manifests[0], up)
-    meshes = [file for file in files if file.suffix.lower() in PARSERS]
-    scenes = [file for file in files if file.suffix.lower() == ".glb"]
-    if len(scenes) == 1 and not meshes:
-        return read_object(scenes[0], up)
-    if scenes:
+def _usual_up(files: list[Path]) -> str:
+    return "Y" if all(file.suffix.lower() in _Y_UP for file in files) else "Z"
+
+
+def _name_of(namesake: Path) -> str:
+    return namesake.name if namesake.is_dir() else namesake.stem
+
+
+def _undescribed(path: Path, namesake: Path, parts: tuple[Part, ...]) -> UserObject:
+    if is_heap(parts):
         raise InputError(
-            f"has {scenes[0].name} beside other meshes. Give one GLB file, move it away, or list "
-            f"the parts in an {MANIFEST}."
+            "its parts each sit on their own origin, so they lie in a heap. Export them in their "
+            f"assembled places, or give their poses in an {MANIFEST}. If they do belong where they "
+            "are, list them there without poses."
         )
-    if not meshes:
+    return UserObject(path, Assembly(DATASET, _name_of(namesake), parts), namesake)
+
+
+def _as_one_part(file: Path) -> tuple[Mesh, Floats]:
+    if not is_scene(file):
+        return read_mesh(file), np.eye(4)
+    node, *others = read_scene(file).values()
+    if others:
         raise InputError(
-            f"has no {MANIFEST}, and no OBJ, STL or PLY files. Put one in for each part."
+            f"has {file.name} beside other meshes, and that holds {len(others) + 1} parts itself. "
+            f"Give it alone, move it away, or list the parts in an {MANIFEST}."
         )
-    _refuse_unread(files, {file.stem for file in meshes})
-    placed = ((file.stem, read_mesh(file), np.eye(4)) for file in meshes)
-    return UserObject(
-        folder,
-        Assembly(DATASET, folder.resolve().name, _assemble(placed, up or "Z")),
-        folder.resolve(),
-    )
-
-
-def _refuse_unread(files: list[Path], parts: set[str]) -> None:
-    """A mesh in another format is a part that would go missing, unless it was converted."""
-    for file in files:
-        if file.suffix.lower() in _OTHER_MESHES and file.stem not in parts:
-            raise InputError(
-                f"has {file.name}, which cannot be read. Export it as OBJ, STL or PLY, or move it "
-                "away if it is not a part."
-            )
-
-
-def _is_manifest(path: Path) -> bool:
-    return path.stem.lower() == "assembly" and path.suffix.lower() in _DOCUMENTS
+    return node.mesh, node.placement
 
 
 def _read_manifest(path: Path, up: str | None) -> UserObject:
-    described, folder = ObjectFile.load(path), path.parent
-    scene_at = functools.cache(read_scene)
-    placed = (_place(entry, folder / entry.file, scene_at) for entry in described.parts)
+    described, scene_at = ObjectFile.load(path), functools.cache(read_scene)
+    placed = (_place(entry, file_beside(path, entry.file), scene_at) for entry in described.parts)
     parts = _assemble(placed, up or described.up)
-    name = described.name or (folder.resolve().name if _is_manifest(path) else path.stem)
-    files = [folder / page for page in described.pages]
+    files = [file_beside(path, page) for page in described.pages]
     pages = tuple(map(read_page, read_images(files), files))
-    assembly = Assembly(DATASET, name, parts, described.steps)
+    namesake = path.parent.resolve() if is_manifest(path) else path
+    assembly = Assembly(DATASET, described.name or _name_of(namesake), parts, described.steps)
     return UserObject(
-        path,
-        assembly,
-        None if described.name else folder.resolve() if _is_manifest(path) else path,
-        described.instruction,
-        pages,
+        path, assembly, None if described.name else namesake, described.instruction, pages
     )
 
 
@@ -148,7 +129,7 @@ def _place(
     placement = np.eye(4)
     placement[:3, :3] = rotation_matrix(entry.quaternion) * entry.scale
     placement[:3, 3] = entry.position
-    if not entry.is_in_scene:
+    if not is_scene(file) and (entry.node, entry.mesh) == (None, None):
         return entry.id, read_mesh(file), placement
     node = _choose_node(entry, scene_at(file))
     # A stated pose repeats the node's own, and so replaces it.
@@ -187,4 +168,9 @@ def _assemble(placed: Iterable[tuple[str, Mesh, Floats]], up: str) -> tuple[Part
             mirrored = np.linalg.det(matrix[:, :3]) < 0
             vertices = vertices @ matrix[:, :3].T + matrix[:, 3]
         parts.append(Part(name, vertices, faces[:, ::-1] if mirrored else faces))
+    if len(parts) == 1:
+        raise InputError(
+            "has only one part, so there is nothing to assemble. Export each part as an object, "
+            "a solid or a file of its own."
+        )
     return tuple(parts)

@@ -1,152 +1,143 @@
-"""PLY, text or binary. trimesh cannot read binary files that mix triangles with quads."""
+"""PLY, text or binary, through trimesh, but for binary files that mix polygons of several sizes."""
 
+import io
+import itertools
 import re
 import struct
 from array import array
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from assembly_suite.errors import InputError
-from assemblyworld.files.polygons import Polygons, require_size
-from assemblyworld.limits import MAX_MESH_BYTES
+from assemblyworld.files.polygons import Polygons, reading_as, require_size
+from assemblyworld.limits import MAX_MESH_BYTES, MAX_TRIANGLES
 
-_TYPE_NAMES = {
-    "b": "char int8",
-    "B": "uchar uint8",
-    "h": "short int16",
-    "H": "ushort uint16",
-    "i": "int int32",
-    "I": "uint uint32",
-    "f": "float float32",
-    "d": "double float64",
-}
-_CODES = {name: code for code, names in _TYPE_NAMES.items() for name in names.split()}
-_BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
 _HEADER = re.compile(
-    rb"(?:\xef\xbb\xbf)?ply\s+(.*?)^end_header[ \t]*\r?\n", re.DOTALL | re.MULTILINE
+    rb"(?:\xef\xbb\xbf)?ply\s+(.{0,999999}?)^end_header[ \t]*\r?\n", re.DOTALL | re.MULTILINE
 )
-
+_C_TYPES = dict(
+    zip(["char", "uchar", "short", "ushort", "int", "uint", "float"], "bBhHiIf", strict=True)
+)
 _MOST_NUMBERS = MAX_MESH_BYTES // 8  # in a text file
 _AS_BLANK_OR_X = b"".join(b" " if bytes([byte]).isspace() else b"x" for byte in range(256))
 
 Columns = dict[str, NDArray[Any]]  # a list's entries lie in a row, its lengths under "#name"
 
 
-class _Property(NamedTuple):
-    name: str
-    code: str
-    length_code: str | None  # of a list
-
-
 class _Element(NamedTuple):
-    name: str
     rows: int
-    properties: list[_Property]
+    types: dict[str, list[str]]  # of each property. A list has two: its length's and its entries'
 
 
 def parse_ply(content: bytes) -> Polygons:
     header = _HEADER.match(content)
     if header is None:
         raise InputError("is not a PLY file: it lacks the header, or that is not ASCII text.")
-    try:
-        tables = _read_tables(header[1].decode("latin-1"), content[header.end() :])
-        with np.errstate(invalid="ignore"):  # a NaN is refused later
-            vertices = np.column_stack([tables["vertex"][axis].astype(float) for axis in "xyz"])
-        faces = tables.get("face", {})
-        name = "vertex_index" if "vertex_index" in faces else "vertex_indices"
-        corners, sizes = (_whole(faces[key] if faces else []) for key in (name, f"#{name}"))
-    except InputError:
-        raise
-    except (ValueError, LookupError, OverflowError, struct.error):
-        raise InputError("is damaged or cut short: it is not what its header describes.") from None
-    return vertices, corners, sizes
+    with reading_as("PLY"):
+        encoding, elements = _read_header(header[1].decode("latin-1"))
+        body = content[header.end() :]
+        if "face" not in elements:
+            return Polygons(np.empty((0, 3)), *np.empty((2, 0), np.int64))
+        require_size(elements["vertex"].rows, elements["face"].rows)
+        require_size(sum(element.rows for element in elements.values()) - MAX_TRIANGLES, 0)
+        is_text = encoding == "ascii"
+        tables = _read_text(elements, body) if is_text else _read_binary(encoding, elements, body)
+        vertices = np.column_stack([tables["vertex"][axis].astype(float) for axis in "xyz"])
+        name = "vertex_index" if "vertex_index" in tables["face"] else "vertex_indices"
+        corners, sizes = (tables["face"][key].astype(np.int64) for key in (name, f"#{name}"))
+        if (corners != tables["face"][name]).any():
+            raise ValueError
+    return Polygons(vertices, corners, sizes)
 
 
-def _whole(numbers: ArrayLike) -> NDArray[np.int64]:
-    with np.errstate(invalid="ignore"):
-        whole = np.asarray(numbers).astype(np.int64)
-    if (whole != numbers).any():
-        raise ValueError
-    return whole
-
-
-def _read_header(header: str) -> tuple[str, list[_Element]]:
-    elements: list[_Element] = []
-    encoding = ""
+def _read_header(header: str) -> tuple[str, dict[str, _Element]]:
+    """The encoding, and the elements that hold anything."""
+    encoding, elements, types = "", {}, dict[str, list[str]]()
     for kind, *words in filter(None, map(str.split, header.split("\n"))):
         if kind == "format":
             encoding = words[0]
-        elif kind == "element":
-            elements.append(_Element(words[0], int(words[1]), []))
-        elif kind == "property":
-            # Text is turned into doubles, and then read like a binary file.
-            is_list = words[0] == "list"
-            codes = ["d" if encoding == "ascii" else _CODES[word] for word in words[is_list:-1]]
-            field = _Property(words[-1], codes[-1], codes[0] if is_list else None)
-            elements[-1].properties.append(field)
-    names = [[field.name for field in element.properties] for element in elements]
-    if any(len(set(own)) < len(own) for own in [*names, [each.name for each in elements]]):
-        raise ValueError
-    return encoding, elements
+        elif kind == "element" and words[0] not in elements and int(words[1]) >= 0:
+            elements[words[0]] = _Element(int(words[1]), types := {})
+        elif kind == "property" and words[-1] not in types:
+            types[words[-1]] = words[words[0] == "list" : -1]
+        elif kind in ("element", "property"):
+            raise ValueError
+    return encoding, {name: each for name, each in elements.items() if each.rows and each.types}
 
 
-def _word_count(text: bytes) -> int:
-    marks = text.translate(_AS_BLANK_OR_X)
-    return marks.startswith(b"x") + marks.count(b" x")
-
-
-def _as_doubles(text: bytes) -> bytes:
-    if _word_count(text) > _MOST_NUMBERS:
+def _read_text(elements: dict[str, _Element], body: bytes) -> dict[str, Columns]:
+    """As doubles, so that no digit is lost. trimesh does not notice a missing line or number."""
+    if body.translate(_AS_BLANK_OR_X).count(b" x") >= _MOST_NUMBERS:
         raise InputError(f"is over the limit of {_MOST_NUMBERS:,} numbers. Export it as binary.")
-    return array("d", (float(word[0]) for word in re.finditer(rb"\S+", text))).tobytes()
-
-
-def _read_tables(header: str, body: bytes) -> dict[str, Columns]:
-    encoding, elements = _read_header(header)
-    rows = {element.name: element.rows for element in elements}
-    if not all(0 <= count <= len(body) for count in rows.values()):
+    count = sum(element.rows for element in elements.values())
+    body = b"".join(itertools.islice(filter(bytes.strip, io.BytesIO(body)), count + 1)).rstrip()
+    if body.count(b"\n") + 1 != count:
         raise ValueError
-    require_size(rows["vertex"], rows.get("face", 0))
-    if encoding == "ascii":
-        body = _as_doubles(body)
-    tables, offset = {}, 0
-    for element in elements:
-        if element.rows and element.properties:
-            tables[element.name], offset = _read(element, body, offset, _BYTE_ORDERS[encoding])
-    if body[offset:].strip():
+    doubles = {
+        name: _Element(rows, {key: ["double"] * len(own) for key, own in types.items()})
+        for name, (rows, types) in elements.items()
+    }
+    tables = _load("ascii", doubles, body.replace(b"\r", b" "))
+    read = np.concatenate([column for table in tables.values() for column in table.values()])
+    if not np.array_equal(np.sort(read), np.sort(np.fromstring(body, sep=" ")), equal_nan=True):
         raise ValueError
     return tables
 
 
-def _read(element: _Element, body: bytes, offset: int, order: str) -> tuple[Columns, int]:
-    """Read all rows at once if their lists are as long as those of the first."""
-    first, _ = _read_by_row(element._replace(rows=1), body, offset, order)
-    codes = {}
-    for field in element.properties:
-        if field.length_code:
-            codes[f"#{field.name}"] = field.length_code
-        codes[field.name] = field.code
-    row = np.dtype([(name, order + code, (len(first[name]),)) for name, code in codes.items()])
-    end = offset + element.rows * row.itemsize
-    if end <= len(body):
-        rows = np.frombuffer(body, row, element.rows, offset)
-        if all((rows[name] == first[name]).all() for name in codes if name.startswith("#")):
-            return {name: rows[name].ravel() for name in codes}, end
-    return _read_by_row(element, body, offset, order)
+def _read_binary(encoding: str, elements: dict[str, _Element], body: bytes) -> dict[str, Columns]:
+    with suppress(ValueError):
+        return _load(encoding, elements, body)
+    order = {"binary_little_endian": "<", "binary_big_endian": ">"}[encoding]
+    stream = io.BytesIO(body)
+    tables = {name: _read_rows(element, stream, order) for name, element in elements.items()}
+    if stream.read().strip():
+        raise ValueError
+    return tables
 
 
-def _read_by_row(element: _Element, body: bytes, offset: int, order: str) -> tuple[Columns, int]:
-    columns = {key: array("d") for f in element.properties for key in (f.name, f"#{f.name}")}
+def _load(encoding: str, elements: dict[str, _Element], body: bytes) -> dict[str, Columns]:
+    """Under other names, so that trimesh parses the tables and leaves the polygons uncut."""
+    from trimesh.exchange.ply import load_ply  # slow to import, and most tasks never need it
+
+    lines = ["ply", f"format {encoding} 1.0"]
+    for name, (rows, types) in elements.items():
+        lines.append(f"element _{name} {rows}")
+        lines += [f"property {'list ' * (len(t) > 1)}{' '.join(t)} {k}" for k, t in types.items()]
+    file = io.BytesIO("\n".join([*lines, "end_header\n"]).encode() + body)
+    raw = load_ply(file, skip_materials=True)["metadata"]["_ply_raw"]
+    return {name: _columns(each, raw[f"_{name}"]["data"]) for name, each in elements.items()}
+
+
+def _columns(element: _Element, data: Any) -> Columns:
+    columns = {}
+    for name, types in element.types.items():
+        values = data[name]
+        if values.dtype == object:  # text, with lists of several lengths
+            lengths, values = np.array(list(map(len, values))), np.concatenate(values)
+        else:
+            stated, values = (values["f0"], values["f1"]) if values.dtype.names else (None, values)
+            lengths = np.full(element.rows, values.size // element.rows)
+            if stated is not None and (stated != lengths).any():
+                raise ValueError
+        columns |= {name: values.ravel()} | ({f"#{name}": lengths} if len(types) > 1 else {})
+    return columns
+
+
+def _read_rows(element: _Element, stream: io.BytesIO, order: str) -> Columns:
+    def read(code: str, count: int) -> tuple[float, ...]:
+        form = f"{order}{count}{code}"
+        return struct.unpack(form, stream.read(struct.calcsize(form)))
+
+    codes = {
+        k: [np.dtype(_C_TYPES.get(t, t)).char for t in own] for k, own in element.types.items()
+    }
+    columns = {key: array("d") for name in codes for key in (name, f"#{name}")}
     for _ in range(element.rows):
-        for name, code, length_code in element.properties:
-            length = 1
-            if length_code:
-                stated = struct.unpack_from(order + length_code, body, offset)[0]
-                length = int(stated)
-                offset += struct.calcsize(order + length_code)
-                columns[f"#{name}"].append(stated)
-            columns[name].extend(struct.unpack_from(f"{order}{length}{code}", body, offset))
-            offset += length * struct.calcsize(order + code)
-    return {name: np.asarray(column) for name, column in columns.items()}, offset
+        for name, (*length_code, code) in codes.items():
+            length = int(read(length_code[0], 1)[0]) if length_code else 1
+            columns[f"#{name}"].append(length)
+            columns[name].extend(read(code, length))
+    return {name: np.asarray(column) for name, column in columns.items()}

@@ -1,15 +1,84 @@
-"""Cut polygons into triangles, keeping their order and winding."""
+"""What the readers of meshes give, and the cutting of polygons into triangles, in order."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 from manifold3d import triangulate
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.errors import InputError
 from assemblyworld.assembly import Faces, Floats
-from assemblyworld.limits import MAX_COORDINATE, MAX_TRIANGLES, MAX_VERTICES
+from assemblyworld.limits import MAX_COORDINATE, MAX_NODES, MAX_TRIANGLES, MAX_VERTICES
 
 Integers = NDArray[np.int64]
-Polygons = tuple[Floats, Integers, Integers]  # vertices; all corners in a row; each face's count
+
+
+class Polygons(NamedTuple):
+    """A file's faces, as it lists them."""
+
+    vertices: Floats
+    corners: Integers  # of all the faces, in a row
+    sizes: Integers  # the number of each face's corners
+    names: tuple[str, ...] = ()  # of the objects in the file, if it tells any apart
+    owners: Integers | None = None  # each face's object
+
+
+class Mesh(NamedTuple):
+    vertices: Floats
+    faces: Faces
+
+
+class Node(NamedTuple):
+    """A mesh in its place. Instances share their mesh."""
+
+    mesh_name: str
+    mesh: Mesh
+    placement: Floats  # 4 × 4, into the scene
+
+
+@contextmanager
+def reading_as(kind: str) -> Iterator[None]:
+    """Word a library's failure as damage. Parsers raise, and warn of, whatever comes up."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except MemoryError:
+        raise InputError("needs more memory than there is. Simplify it.") from None
+    except Exception:
+        raise InputError(f"is empty, damaged or cut short: it cannot be read as {kind}.") from None
+
+
+def triangle_mesh(vertices: ArrayLike, faces: ArrayLike) -> Mesh:
+    """A library's arrays, checked."""
+    corners = np.asarray(faces, np.int64)
+    return mesh_of(Polygons(np.asarray(vertices, float), corners.ravel(), np.full(len(corners), 3)))
+
+
+def named_apart(nodes: Iterable[tuple[str, Node]]) -> dict[str, Node]:
+    """Repeated names are numbered as a glTF's are: leg, leg_1, leg_2."""
+    listed, named = list(nodes), dict[str, Node]()
+    given, copies = {name for name, _ in listed}, Counter[str]()
+    for name, node in listed:
+        free = name
+        while free in named or (free != name and free in given):
+            copies[name] += 1
+            free = f"{name}_{copies[name]}"
+        named[free] = node
+    return named
+
+
+def mesh_of(polygons: Polygons) -> Mesh:
+    """The vertices stay in order and unmerged, less any that no face uses."""
+    vertices, faces = polygons.vertices, triangles_of(*polygons[:3])
+    used = np.zeros(len(vertices), bool)
+    used[faces] = True
+    return Mesh(vertices[used], (np.cumsum(used, dtype=np.int32) - 1)[faces])
 
 
 def require_size(vertices: int, triangles: int) -> None:
@@ -18,6 +87,11 @@ def require_size(vertices: int, triangles: int) -> None:
             f"is over the limit of {MAX_TRIANGLES:,} triangles or {MAX_VERTICES:,} vertices. "
             "Simplify it."
         )
+
+
+def require_nodes(count: int) -> None:
+    if count > MAX_NODES:
+        raise InputError(f"is over the limit of {MAX_NODES:,} objects or nodes. Join some of them.")
 
 
 def triangles_of(vertices: Floats, corners: Integers, sizes: Integers) -> Faces:

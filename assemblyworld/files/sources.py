@@ -9,9 +9,13 @@ from pathlib import Path
 
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath
+from assembly_suite.terminal import counted
+from assembly_suite.writing import write_files
 from assemblyworld.files.hub import INDEX, OFFICIAL, fetch_official
+from assemblyworld.files.meshes import shape_name
 from assemblyworld.files.objects import read_object
 from assemblyworld.files.package import Package
+from assemblyworld.files.pictures import check_picture, draw_object, picture_of
 from assemblyworld.objects import benchmark
 from assemblyworld.task import Task
 
@@ -40,7 +44,8 @@ def open_tasks(source: FilePath) -> Mapping[str, Task]:
 def open_renamed(source: FilePath, name: str) -> dict[str, Task]:
     """The object's task from when its file or folder had this name, if it can have had it."""
     found = read_object(Path(source).expanduser())
-    if found.namesake is None or not name or "/" in name:
+    is_slip = name.strip(" .").casefold() in ("", found.assembly.sample.casefold())
+    if found.namesake is None or is_slip or "/" in name:
         return {}
     task = replace(found, assembly=replace(found.assembly, sample=name)).prepare()
     suffix = "" if found.namesake.is_dir() else found.namesake.suffix
@@ -54,18 +59,25 @@ def open_renamed(source: FilePath, name: str) -> dict[str, Task]:
 
 
 def is_object_source(path: Path) -> bool:
-    """Whether it is a folder, or a file of meshes in any format."""
-    return path.is_dir() or path.suffix.lower() in (".obj", ".stl", ".ply", ".glb")
+    """Whether it is a folder, or a file of shapes in any format."""
+    return path.is_dir() or shape_name(path) is not None
 
 
 def check_object(source: FilePath, picture: Path | None = None, overwrite: bool = False) -> str:
-    """Read and prepare all that `source` holds, and say what was found."""
-    return "\n".join(
-        f"Valid object {name!r}: {describe(task)}." for name, task in open_tasks(source).items()
-    )
+    """Read and prepare all that `source` holds, say what was found, and draw it if asked."""
+    if picture:
+        check_picture(picture, overwrite)
+    lines, rows = [], []
+    for name, task in open_tasks(source).items():
+        lines.append(f"Valid object {name!r}: {describe(task)}.")
+        if picture:
+            rows.append(draw_object(name, task))
+    if picture:
+        write_files({picture: picture_of(rows)}, overwrite)
+        lines.append(f"Wrote {picture}.")
+    return "\n".join(lines)
 
 
 def describe(task: Task) -> str:
     triangles = sum(len(part.faces) for part in task.parts)
-    parts = f"{len(task.parts)} parts" if len(task.parts) > 1 else "only one part"
-    return f"{parts}, {triangles:,} triangles"
+    return f"{counted(len(task.parts), 'part')}, {counted(triangles, 'triangle')}"

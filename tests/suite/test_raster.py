@@ -237,3 +237,30 @@ def test_an_empty_scene_is_all_background():
 def test_bad_input_is_refused(make, message):
     with pytest.raises(InputError, match=message):
         make()
+
+
+def quads_both_ways(faces):
+    """As a file has them that lists each quad in both windings: the back is cut the other way."""
+    a, b, c, d = faces.T
+    return np.vstack([np.c_[a, b, c], np.c_[a, c, d], np.c_[d, c, b], np.c_[d, b, a]])
+
+
+def smoothly(vertices, faces):
+    placed = [Placed(Mesh(vertices, faces, smooth=True), (0.7, 0.7, 0.7))]
+    return render(placed, Camera((2, -3, 2), (0, 0, 0)), (60, 60)).colour.astype(int)
+
+
+@pytest.mark.parametrize("solid", [BALL, BOX], ids=["ball", "box"])
+@pytest.mark.parametrize(("kept", "turned"), [(1, 1), (1, 0.5), (0.5, 0.5)])
+def test_a_smooth_mesh_looks_the_same_however_its_faces_are_wound(solid, kept, turned):
+    faces = np.random.default_rng(0).permutation(solid.faces)
+    mixed = np.vstack([faces[: int(kept * len(faces))], faces[-int(turned * len(faces)) :, ::-1]])
+    gaps = np.abs(smoothly(solid.vertices, mixed) - smoothly(solid.vertices, faces))
+    assert gaps.max() <= (1 if kept == turned else 30)  # a doubled face weighs twice
+
+
+def test_an_open_sheet_of_two_sided_quads_has_no_blotches():
+    x, y = np.mgrid[-1:1:9j, -1:1:9j].reshape(2, -1)
+    vertices, first = np.c_[x, y, 0.3 * x**2], np.arange(81).reshape(9, 9)[:-1, :-1].ravel()
+    both = quads_both_ways(np.c_[first, first + 9, first + 10, first + 1])
+    assert np.abs(smoothly(vertices, both) - smoothly(vertices, both[:128])).max() <= 3

@@ -227,6 +227,9 @@ def test_a_file_that_names_its_task_outlasts_a_renaming(world):
     assert (row["SR"], row["sample_id"], row["episode_id"]) == (1, "one", task.episode_id)
     with pytest.raises(InputError, match="Unknown task 'uno'"):
         world("score named.json other.json --task renamed")
+    save("slip.json", named | {"task": "Renamed "})
+    with pytest.raises(InputError, match="Did you mean 'renamed'"):
+        world("score slip.json --task renamed")
     write_parts(Path("one"), SHELF)
     with pytest.raises(InputError, match="Unknown task 'one'"):
         world("score named.json --task renamed")

@@ -57,6 +57,8 @@ ORDINARY = {
     "unused_vertex.obj": OBJ + "v 900 0 0\n",
     "text.ply": ply("ascii"),
     "windows.ply": ply("ascii").replace(b"\n", b"\r\n"),
+    "spaced.ply": ply("ascii").replace(b" 7\n", b" 7 \n\n"),
+    "padded.ply": ply("binary_little_endian", [(0, 1, 2), (0, 2, 3), (3, 2, 4)]) + b"\n",
     "little.ply": ply("binary_little_endian"),
     "big.ply": ply("binary_big_endian"),
     "triangles.ply": ply("binary_big_endian", [(0, 1, 2), (0, 2, 3), (3, 2, 4)]),
@@ -95,16 +97,16 @@ DAMAGED = {
     "empty.obj": (b"", "has no faces"),
     "empty.ply": (b"", "lacks the header"),
     "empty.stl": (b"", "empty"),
-    "empty.glb": (b"", "cannot be read as GLB"),
+    "empty.glb": (b"", "cannot be read as glTF or GLB"),
     "noise.obj": (bytes(range(256)), "is damaged at line 1"),
     "nan.obj": (OBJ.replace("v 2 2 0", "v 2 nan 0"), "NaN"),
     "nan.stl": (STL[:96] + struct.pack("<f", np.nan) + STL[100:], "NaN"),
     "comma.obj": (OBJ.replace("v 2 2 0", "v 2,5 2 0"), "line 3: 'v 2,5 2 0'"),
     "run_together.obj": ("v0 0 0\n" + OBJ, "line 1"),
     "curved.obj": (OBJ + "surf 0 1 0 1 1 2 3 4", "curved surface at line 8"),
-    "fraction.ply": (ply("ascii").replace(b"3 3 2 4", b"3 3 2.5 4"), "not what its header"),
-    "twice.ply": (ply("ascii").replace(b"uchar red", b"float x"), "not what its header"),
-    "spaced.stl": (TEXT_STL.replace("vertex ", "vertex 1 ", 1), "is damaged at"),
+    "fraction.ply": (ply("ascii").replace(b"3 3 2 4", b"3 3 2.5 4"), "damaged"),
+    "twice.ply": (ply("ascii").replace(b"uchar red", b"float x"), "damaged"),
+    "spaced.stl": (TEXT_STL.replace("vertex ", "vertex 1 ", 1), "is empty, damaged"),
     "quantized.glb": (glb_with(extensionsRequired=["KHR_mesh_quantization"]), "uses KHR_mesh_q"),
     "copies.glb": (glb_with(nodes=[{"mesh": 0, "extensions": INSTANCING}]), "uses EXT_mesh_gpu"),
     "cut.obj": (OBJ[:-3], "face 2 has fewer than three corners"),
@@ -112,8 +114,10 @@ DAMAGED = {
     "zero.obj": (OBJ.replace("3 5", "3 0"), "vertex beyond its 5"),
     "cut.ply": (ply("binary_little_endian")[:-2], "cut short"),
     "cut_text.ply": (ply("ascii")[:-3], "cut short"),
-    "boastful.ply": (ply("ascii", claimed_vertices=10**12), "not what its header describes"),
-    "modest.ply": (ply("ascii") + b"3 0 1 2\n", "not what its header describes"),
+    "boastful.ply": (ply("ascii", claimed_vertices=10**12), "over the limit"),
+    "modest.ply": (ply("ascii") + b"3 0 1 2\n", "damaged"),
+    "short.ply": (ply("ascii").replace(b"3 3 2 4", b"4 3 2 4"), "damaged"),
+    "second_solid.stl": (TEXT_STL + TEXT_STL[:500], "cut short"),
     "points.ply": (ply("ascii", []), "has no faces"),
     "cut.stl": (STL[:-20], "cut short"),
     "cut_text.stl": (TEXT_STL[:500], "cut short"),
@@ -178,7 +182,9 @@ def test_a_folder_has_a_part_for_each_mesh(suffix, tmp_path):
 
 
 def described(folder, *parts, **keys):
+    """A lone part gets a second, since one is no assembly."""
     saved(folder, "house.obj", OBJ)
+    parts += ({"id": "z", "file": "house.obj"},) * (len(parts) == 1)
     return saved(folder, "assembly.json", json.dumps({"parts": parts, **keys}))
 
 
@@ -209,7 +215,7 @@ def test_a_mesh_in_another_format_is_not_passed_over_unless_it_was_converted(tmp
     saved(write_parts(tmp_path, BRACKET), "post.dae", "")
     assert len(read_object(tmp_path).assembly.parts) == 2
     saved(tmp_path, "lid.DAE", "")
-    with pytest.raises(InputError, match=r"has lid\.DAE, which cannot be read"):
+    with pytest.raises(InputError, match=r"has lid\.DAE, in a format that we do not read"):
         read_object(tmp_path)
 
 
@@ -223,7 +229,8 @@ def test_scaling_one_part_makes_another_task_and_scaling_all_does_not(tmp_path):
 
 def test_the_unit_does_not_matter(tmp_path):
     def points(scale):
-        path = described(tmp_path, {"id": "a", "file": "house.obj", "scale": scale}, name="hut")
+        parts = ({"id": name, "file": "house.obj", "scale": scale} for name in "ab")
+        path = described(tmp_path, *parts, name="hut")
         return open_tasks(path)["hut"].points
 
     np.testing.assert_allclose(points(1000), points(0.001), atol=1e-12)
@@ -284,10 +291,10 @@ def test_a_stated_pose_replaces_a_nodes_own(scene_file):
         ({"scale": 1e308}, {}, "NaN or beyond"),
         ({"file": "../house.obj"}, {}, "could lead out of its folder"),
         ({"file": "lost.obj"}, {}, "lost.obj: cannot be read"),
-        ({"file": "house.step"}, {}, "Export it as OBJ"),
+        ({"file": "house.wrl"}, {}, "Export it as OBJ"),
         ({"file": "tower.GLB"}, {}, "has 2 nodes"),
         ({"file": "tower.GLB", "mesh": "cube"}, {}, "has 2 nodes"),
-        ({"node": "roof"}, {}, "pick from a GLB file"),
+        ({"node": "roof"}, {}, "Unknown node 'roof'"),
         ({"file": "tower.GLB", "node": "hihg"}, {}, "Did you mean 'high'"),
         ({}, {"steps": [["b"]]}, "Unknown part in steps 'b'"),
         ({}, {"pages": ["house.obj"]}, "not a whole PNG"),
@@ -302,11 +309,11 @@ def test_a_bad_description_is_explained(part, keys, message, scene_file):
 
 
 def test_what_is_no_object_is_explained(tmp_path):
-    with pytest.raises(InputError, match="no OBJ, STL or PLY files"):
+    with pytest.raises(InputError, match="no OBJ, STL, PLY, glTF, GLB, 3MF or STEP files"):
         open_tasks(tmp_path)
     with pytest.raises(InputError, match="does not exist"):
         open_tasks(tmp_path / "lost")
-    with pytest.raises(InputError, match="a folder with a mesh for each part"):
+    with pytest.raises(InputError, match="only one part"):
         open_tasks(saved(tmp_path, "whole.obj", OBJ))
 
 

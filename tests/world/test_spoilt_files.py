@@ -110,7 +110,17 @@ def test_an_altered_scene(folder, document):
 PART = {"id": "a", "file": "base.obj", "scale": [1, 2, 3], "quaternion": [1, 0, 0, 1]}
 
 
-@given(altered({"name": "b", "up": "Y", "parts": [PART], "steps": [["a"]], "instruction": "Go."}))
+@given(
+    altered(
+        {
+            "name": "b",
+            "up": "Y",
+            "parts": [PART, PART | {"id": "b"}],
+            "steps": [["a"]],
+            "instruction": "Go.",
+        }
+    )
+)
 def test_an_altered_description(folder, document):
     with suppress(InputError):
         (task,) = open_tasks(saved(folder, "b.json", json.dumps(document))).values()
