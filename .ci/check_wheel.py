@@ -1,6 +1,7 @@
 """Build the wheel, install it with the oldest supported libraries, and use it from another folder.
 
-The tests cover the newest libraries. The oldest need Python 3.11, as they predate later ones.
+Then the quicker tests of the base install run on those libraries. `make test` has the newest.
+The oldest need Python 3.11, as they predate later ones.
 """
 
 import argparse
@@ -17,6 +18,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = ("assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines")
 USES = ("grid", "world", "chain")  # the functions of use_installed.py
+# Tests that need no extra, and that between them reach every library of the base install.
+BASE_TESTS = (
+    "tests/suite",
+    "tests/formats/test_stored_meshes.py",
+    *(f"tests/grid/test_{name}.py" for name in ("rules", "descriptions", "adapters")),
+    *(f"tests/world/test_{name}.py" for name in ("files", "assemblies", "preparation", "scoring")),
+    *(f"tests/chain/test_{name}.py" for name in ("stacking_rules", "interlock_env")),
+)
+TEST_TOOLS = ("pytest", "pytest-xdist", "hypothesis")
 
 
 def run(*command: str | Path, cwd: Path = ROOT) -> str:
@@ -61,6 +71,11 @@ def check(folder: Path) -> None:
 
     with ThreadPoolExecutor(len(USES)) as threads:
         list(threads.map(use, USES))
+    run(python, "-m", "pip", "install", *TEST_TOOLS, *libraries)
+    # The installed copy is tested, whose kernels are compiled by now.
+    options = "--override-ini=pythonpath=", "--import-mode=append", "--numprocesses=2", "--quiet"
+    report = run(python, "-I", "-m", "pytest", *options, *BASE_TESTS)
+    print(f"Base tests: {report.splitlines()[-1]}")
 
 
 def main() -> None:

@@ -63,6 +63,8 @@ def world() -> None:
     check_gymnasium(env_id)
     assert mean_of("sr", env_id, "--policy oracle --instances 0:1 --recordings oracle") == 1
     assembly(f"view {next(Path('oracle').rglob('*.jsonl'))} --out oracle.html")
+    Path("part.step").touch()
+    assert "assembly-suite[cad]" in assembly("world import part.step --out package", status=2)
 
 
 def chain() -> None:

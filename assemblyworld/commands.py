@@ -23,6 +23,7 @@ from assemblyworld.files.pictures import check_picture, draw_object, picture_of
 from assemblyworld.files.reports import report, score_attempts
 from assemblyworld.files.sources import describe
 from assemblyworld.files.systems import read_systems
+from assemblyworld.rl.sources import tasks as task_names
 from assemblyworld.scoring import summary
 from assemblyworld.scoring.tables import describe_comparisons, describe_report
 from assemblyworld.task import Task
@@ -71,8 +72,8 @@ def import_objects(
 
 @app.command()
 def tasks(source: Annotated[str | None, typer.Argument(help=_SOURCE_HELP)] = None) -> None:
-    """List the names of tasks."""
-    print(*map(printable, Catalogue(source).tasks), sep="\n")
+    """List the names of tasks. Given an environment id, list its test tasks."""
+    print(*map(printable, task_names(source)), sep="\n")
 
 
 @app.command()

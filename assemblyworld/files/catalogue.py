@@ -11,7 +11,7 @@ from assemblyworld.assembly import Floats
 from assemblyworld.files.archive import Archive
 from assemblyworld.files.package import Package
 from assemblyworld.files.sources import open_renamed, open_tasks
-from assemblyworld.objects.built_in import Benchmark, benchmark
+from assemblyworld.objects.built_in import Benchmark, benchmark, id_tests
 from assemblyworld.scoring.summary import Block
 from assemblyworld.task import Task
 
@@ -45,7 +45,7 @@ class Attempt:
 
 
 class Catalogue:
-    """The tasks that attempts may be at: a user's, or else those of the built-in benchmark."""
+    """The tasks that attempts may be at: a user's, or else the built-in ones."""
 
     def __init__(self, source: str | None, block: str | None = None) -> None:
         self.source, self._block = source, block
@@ -63,22 +63,20 @@ class Catalogue:
 
     @functools.cached_property
     def places(self) -> dict[str, tuple[str, str]]:
-        """The block and sample of each task, by name."""
-        pairs = ((block.name, sample) for block in self.blocks for sample in block.samples)
+        """The block and sample of each task, by name. The ids' test tasks are built in too."""
+        blocks = self.blocks + (id_tests().blocks if self.source is None else ())
+        pairs = ((block.name, sample) for block in blocks for sample in block.samples)
         return {s if s in self.tasks else f"{b}/{s}": (b, s) for b, s in pairs}
 
     def place_of(self, name: str) -> tuple[tuple[Block, ...], str, str]:
         """The benchmark, block and sample of a task. A task of no benchmark has an empty one."""
-        if name in self.places:
-            return self.blocks, *self.places[name]
-        block, _, sample = name.partition("/")
-        return (), block, sample
+        return self.blocks if name in self.tasks else (), *self.places[name]
 
     def attempt(self, path: Path, name: str) -> Attempt:
         if name not in self.places and (task := self._under_name(name)):
             return Attempt(path, (Block(_OWN_BLOCK, _OWN_BLOCK, (name,)),), _OWN_BLOCK, name, task)
         name = require_choice("task", name, self.places)
-        return Attempt(path, *self.place_of(name), self.tasks[name])
+        return Attempt(path, *self.place_of(name), self._task(name))
 
     def attempt_in(self, path: Path, archive: Archive) -> Attempt:
         """The task that an archive is an episode of, found without reading all of them."""
@@ -88,7 +86,7 @@ class Catalogue:
             names = [f"{b}/{s}" for b, s, entry in listed if entry.episode_id == episode_id]
         elif isinstance(self.tasks, Benchmark):
             alike = (name for name, place in self.places.items() if place[1] == sample)
-            names = [name for name in alike if self.tasks[name].episode_id == episode_id]
+            names = [name for name in alike if self._task(name).episode_id == episode_id]
         else:
             names = list(self.tasks)
         return self.choose(path, names)
@@ -96,7 +94,7 @@ class Catalogue:
     def choose(self, path: Path, names: list[str]) -> Attempt:
         """Blocks share objects. The block is then the one given, or a folder's name."""
         if self._block is not None:
-            require_choice("block", self._block, [block.name for block in self.blocks])
+            require_choice("block", self._block, {block for block, _ in self.places.values()})
             names = [name for name in names if self.places[name][0] == self._block]
         if len(names) > 1:
             names = [
@@ -108,6 +106,9 @@ class Catalogue:
             where = self.source or "the built-in benchmark"
             raise InputError(f"is not an attempt at a task of {where}. Give its source as --task.")
         return self.attempt(path, names[0])
+
+    def _task(self, name: str) -> Task:
+        return (self.tasks if name in self.tasks else id_tests())[name]
 
     def _under_name(self, name: str) -> Task | None:
         """A lone object's name seeds its scatter, so the name in a pose file must prevail."""

@@ -43,8 +43,11 @@ def read_gltf(content: bytes, path: Path) -> dict[str, Node]:
         options: dict[str, Any] = {"resolver": buffers, "merge_primitives": True, "process": False}
         scene = trimesh.load_scene(file, "gltf", **options)
         meshes = {name: triangle_mesh(m.vertices, m.faces) for name, m in scene.geometry.items()}
-        placed = ((str(node), *scene.graph[node]) for node in scene.graph.nodes_geometry)
-        return {node: Node(name, meshes[name], np.asarray(matrix)) for node, matrix, name in placed}
+        nodes = {}
+        for node in scene.graph.nodes_geometry:
+            placement, name = scene.graph[node]
+            nodes[str(node)] = Node(str(name), meshes[str(name)], np.asarray(placement))
+        return nodes
 
 
 def _unpack(content: bytes) -> tuple[Json, bytes]:

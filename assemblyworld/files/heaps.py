@@ -26,15 +26,16 @@ def is_heap(parts: Sequence[Part]) -> bool:
     if not ((low <= _AT * extents) & (high >= -_AT * extents)).all():
         return False
 
-    def at_origin(points: Floats, share: float = _AT) -> Floats:
-        return (np.abs(points) <= share * extents).all(axis=0)
+    def at_origin(points: Floats, share: float = _AT) -> list[bool]:
+        """On each axis, whether every part's point is."""
+        return list((np.abs(points) <= share * extents).all(axis=0))
 
     middles, solids = (low + high) / 2, [_solid(part) for part in parts]
     landmarks = [low, high, middles, *np.array([_centres(part) for part in parts]).swapaxes(0, 1)]
     closed = [solid for solid in solids if solid.volume() > 0]
     if np.any([at_origin(points) for points in landmarks], axis=0).all():
         return len(closed) < len(parts) or _overlap(closed) > _TIGHT_FIT
-    suspect = len(parts) > 2 or at_origin(middles, _NEAR).all()
+    suspect = len(parts) > 2 or all(at_origin(middles, _NEAR))
     return bool(suspect and len(closed) > 1 and _overlap(closed) > _DEEP_OVERLAP)
 
 

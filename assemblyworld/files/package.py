@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import AfterValidator, Field
 
 from assembly_suite.errors import InputError, require_choice, suggest
+from assembly_suite.reading import decode_text
 from assemblyworld.assembly import Faces, Floats, Part
 from assemblyworld.blocks import TasksByBlock
 from assemblyworld.files.access import (
@@ -174,7 +175,7 @@ class Package(TasksByBlock[Block]):
         return Task(
             name=archive.manifest["name"],
             episode_id=listed.episode_id,
-            instruction=text.decode(errors="replace") or None,
+            instruction=decode_text(text, "replace") or None,
             reference_mode=None if self._is_ours and mode == "none" else mode,
             pages=() if mode == "none" else self._pages(f"{cache}/reference/{mode}"),
             archive=path,

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.errors import InputError
+from assembly_suite.reading import decode_text
 from assemblyworld.files.polygons import Polygons, reading_as, require_size
 from assemblyworld.limits import MAX_MESH_BYTES, MAX_TRIANGLES
 
@@ -37,7 +38,7 @@ def parse_ply(content: bytes) -> Polygons:
     if header is None:
         raise InputError("is not a PLY file: it lacks the header, or that is not ASCII text.")
     with reading_as("PLY"):
-        encoding, elements = _read_header(header[1].decode("latin-1"))
+        encoding, elements = _read_header(decode_text(header[1], "backslashreplace"))
         body = content[header.end() :]
         if "face" not in elements:
             return Polygons(np.empty((0, 3)), *np.empty((2, 0), np.int64))
@@ -73,7 +74,8 @@ def _read_text(elements: dict[str, _Element], body: bytes) -> dict[str, Columns]
     if body.translate(_AS_BLANK_OR_X).count(b" x") >= _MOST_NUMBERS:
         raise InputError(f"is over the limit of {_MOST_NUMBERS:,} numbers. Export it as binary.")
     count = sum(element.rows for element in elements.values())
-    body = b"".join(itertools.islice(filter(bytes.strip, io.BytesIO(body)), count + 1)).rstrip()
+    lines = (line for line in io.BytesIO(body) if not line.isspace())
+    body = b"".join(itertools.islice(lines, count + 1)).rstrip()
     if body.count(b"\n") + 1 != count:
         raise ValueError
     doubles = {
@@ -112,7 +114,7 @@ def _load(encoding: str, elements: dict[str, _Element], body: bytes) -> dict[str
 
 
 def _columns(element: _Element, data: Any) -> Columns:
-    columns = {}
+    columns: Columns = {}
     for name, types in element.types.items():
         values = data[name]
         if values.dtype == object:  # text, with lists of several lengths

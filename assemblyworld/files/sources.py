@@ -16,13 +16,7 @@ from assemblyworld.files.meshes import shape_name
 from assemblyworld.files.objects import read_object
 from assemblyworld.files.package import Package
 from assemblyworld.files.pictures import check_picture, draw_object, picture_of
-from assemblyworld.objects import benchmark
 from assemblyworld.task import Task
-
-
-def tasks(source: FilePath | None = None) -> list[str]:
-    """The names that `reset(options={"task": name})` takes: the built-in 100, or a package's."""
-    return list(benchmark() if source is None else open_tasks(source))
 
 
 def open_tasks(source: FilePath) -> Mapping[str, Task]:

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from xml.parsers import expat
 
 import numpy as np
@@ -41,7 +42,7 @@ class _Object:
 class _Structure:
     """The objects of a package, in the order in which trimesh meets them."""
 
-    def __init__(self, members: dict[str, io.BytesIO], root: str) -> None:
+    def __init__(self, members: dict[str, Any], root: str) -> None:
         self.build = self._open = _Object()
         self.objects: dict[Key, _Object] = {}
         self.unit, self._references, self._files = 1.0, 0, [root]
@@ -112,12 +113,12 @@ def read_3mf(content: bytes, path: Path) -> dict[str, Node]:
         structure = _Structure(members, root_model_path(members))
         placed = list(structure.placed())
         del members
-        loaded = load_3MF(io.BytesIO(content), postprocess=False)["geometry"].values()
+        scene = load_3MF(io.BytesIO(content), postprocess=False)  # type: ignore[no-untyped-call]
         listed = {
             key: each for key, each in structure.objects.items() if each.triangles is not None
         }
         meshes: dict[Key, Mesh] = {}
-        for (key, each), arrays in zip(listed.items(), loaded, strict=True):
+        for (key, each), arrays in zip(listed.items(), scene["geometry"].values(), strict=True):
             if len(arrays["faces"]) != each.triangles:
                 raise ValueError
             if each.triangles:

@@ -18,7 +18,7 @@ from assemblyworld.files import open_tasks
 from assemblyworld.files.attempts import read_attempt
 from assemblyworld.files.catalogue import Catalogue
 from assemblyworld.files.reports import score_attempts
-from assemblyworld.objects import benchmark
+from assemblyworld.objects import benchmark, id_tests
 from assemblyworld.task import object_id
 from tests.faults import files_no_larger_than
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
@@ -192,6 +192,18 @@ def test_other_tasks_neither_enter_the_benchmarks_figures_nor_hide_them(world, p
     assert "Played 2 of 2 tasks. Overall, with 95% intervals: SR 0.000" in printed
     assert "in no benchmark" in printed
     assert "SR         0.000" in world("compare scores.json alone.json")
+
+
+def test_an_ids_test_tasks_have_a_block_of_their_own(world):
+    env_id = "AssemblyWorld-Fracture-easy-v1"
+    name = world(f"tasks {env_id}").split()[0]
+    record_the_answer("runs/a.jsonl", {"task": name}, env_id)
+    world("export runs/a.jsonl --out runs/a.episode.zip")
+    save("runs/a.poses.json", {"task": name, "poses": id_tests()[name].gt_poses.tolist()})
+    record_the_answer("runs/b.jsonl", {"task": "builtin-fracture-none/01"}, env_id)
+    report = scores(world, "runs")
+    assert [(r["block"], r["SR"]) for r in report["results"][:3]] == [("fracture-easy-test", 1)] * 3
+    assert [(each["attempted"], each["expected"]) for each in report["benchmarks"]] == [(1, 100)]
 
 
 def test_the_robust_score_stands_beside_the_official_one(world):

@@ -25,7 +25,7 @@ from assemblyworld.files.package import size_of
 from assemblyworld.files.packing import write_package
 from assemblyworld.preparation import prepare
 from assemblyworld.scene.drawing import as_png
-from assemblyworld.scene.instructions import instructions, with_rules
+from assemblyworld.scene.instructions import instructions
 from assemblyworld.scoring import score_task
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
 from tests.world import golden
@@ -166,8 +166,10 @@ def test_a_package_keeps_only_its_latest_tasks(tmp_path, monkeypatch):
     assert [name for name, task in seen.items() if task()] == ["a", "c"]
 
 
-def test_a_tasks_own_text_is_followed_by_the_closing_request():
-    text = with_rules("Build it.\n")
+def test_a_packages_text_is_followed_by_the_closing_request(package):
+    env = gym.make("AssemblyWorld-Custom-v1", task=package, observation="state").unwrapped
+    env.reset(seed=0)
+    text = env.instructions
     assert text.startswith("Build it.\n\nUse these tools alone.")
     assert text.endswith(instructions("none", 0).rpartition("\n")[2])
 
