@@ -87,6 +87,8 @@ def _farthest(
                     break
             run = run + 1 if run + 1 < len(runs) else 0
         if least >= limit**2:
+            for axis in range(3):  # it will probably refute the next rotation too
+                probes[0, axis], probes[probe, axis] = probes[probe, axis], probes[0, axis]
             return math.inf
         worst = max(worst, least)
     return math.sqrt(worst)

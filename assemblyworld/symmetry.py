@@ -19,9 +19,12 @@ _ALIKE = 0.15  # of a part's tolerance: a gap that leaves it well in place
 _HANDS_ALIKE = 0.35  # the same for mirror images, which may have shallow sockets on other sides
 _TIED = 0.01  # the relative difference of two spreads under which their axes are unreliable
 _OUTERMOST = 0.999  # of the greatest distance
-_MOST_DIRECTIONS, _MOST_FIRST_DIRECTIONS = 256, 24
+_MOST_DIRECTIONS, _MOST_FIRST_DIRECTIONS = 2048, 24
 # No number of teeth or facets has all of these angles among its multiples.
 _SPINS = Rotation.from_rotvec(np.sqrt([[2], [3], [5], [7], [11], [13], [17], [19]]) * (1, 0, 0))
+_USUAL_TURNS = Rotation.from_rotvec(np.outer(range(0, 360, 6), (1, 0, 0)), degrees=True).as_matrix()
+_FLIP = np.diag([-1.0, -1.0, 1.0])
+_ROUND_RIM = 30  # frames
 
 
 class Symmetry(NamedTuple):
@@ -63,11 +66,13 @@ def symmetry_of(surface: Surface) -> Symmetry:
     if spun:
         turns = (spun[0].T @ turn @ spun[0] for turn in _turnings(surface, surface, 1))
         flips = (turn for turn in turns if turn[0, 0] < -_OUTERMOST and keeps(spun[0], turn))
-        flip = [] if next(flips, None) is None else [np.diag([-1.0, -1.0, 1.0])]
+        flip = [] if next(flips, None) is None else [_FLIP]
         return Symmetry(spun[0], np.array([np.eye(3), *flip]), 1)
     first, *others = _frames(surface)
-    kept = [first.T @ other for other in others if keeps(first, first.T @ other)]
-    return Symmetry(first, np.array([np.eye(3), *kept]), 2)
+    tried = np.array([np.eye(3), *(first.T @ other for other in others)])
+    if len(tried) > _ROUND_RIM:  # whose facets need not match the holes within it
+        tried = _distinct(np.vstack([tried, _USUAL_TURNS, _USUAL_TURNS @ _FLIP]))
+    return Symmetry(first, np.array([np.eye(3), *(t for t in tried[1:] if keeps(first, t))]), 2)
 
 
 def _sort(surfaces: Sequence[Surface], share: float) -> list[Kind]:
@@ -143,6 +148,9 @@ def _outermost(vectors: Floats, most: int) -> Floats:
     lengths = np.linalg.norm(vectors, axis=1)
     longest = np.flatnonzero(lengths >= _OUTERMOST * lengths.max())
     longest = longest[np.argsort(-lengths[longest])]
-    directions: Floats = vectors[longest] / lengths[longest, None]
-    _, distinct = np.unique(directions.round(3), axis=0, return_index=True)
-    return directions[np.sort(distinct)[:most]]
+    return _distinct(vectors[longest] / lengths[longest, None])[:most]
+
+
+def _distinct(items: Floats) -> Floats:
+    _, firsts = np.unique(items.round(3), axis=0, return_index=True)
+    return items[np.sort(firsts)]

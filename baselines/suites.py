@@ -1,7 +1,7 @@
 """The episodes of AssemblyWorld and CHAIN that a name or a span of numbers stands for."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from assembly_suite.pools import DEFAULT_POOL_SIZE, MAX_POOL_SIZE, VALIDATION_SI
 from assembly_suite.registry import REGISTRY, Registration, find
 
 _WITH_TOOLS = ("AssemblyWorld", "CHAIN")
+_CUSTOM = "AssemblyWorld-Custom-v1"
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,9 @@ def for_models(
     entries = _suite(environment, own) if suite else [find(env_id)]
     tasks = {str(each.label): each for entry in entries for each in select(entry, "test", own)}
     names = tasks if instances == "test" else dict.fromkeys(map(str.strip, instances.split(",")))
+    if environment == "AssemblyWorld" and own is None:  # any id plays the benchmark's by name
+        benchmark = (replace(each, env_id=entries[0].id) for each in select(find(_CUSTOM), "test"))
+        tasks = tasks | {str(each.label): each for each in benchmark}
     return [tasks[require_choice("instance", name, tasks)] for name in names]
 
 
@@ -105,7 +109,7 @@ def name_of(instance: Instance) -> str:
 
 def _suite(environment: str, own: Path | None) -> list[Registration]:
     if environment == "AssemblyWorld":
-        return [find("AssemblyWorld-Custom-v1")]
+        return [find(_CUSTOM)]
     if own is not None:
         raise InputError(f"{own}: is no part of CHAIN's benchmark. Leave out --suite.")
     return [each for each in REGISTRY.values() if each.environment == "CHAIN" and each.keywords]

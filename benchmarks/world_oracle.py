@@ -1,4 +1,4 @@
-"""Score the players, and doing nothing, on the 100 built-in tasks and on any objects named.
+"""Score the players, and doing nothing, on the benchmark, the ids' test tasks and any objects named.
 
 The oracle must solve every task and doing nothing none, or else the benchmark is unsound.
 """
@@ -12,7 +12,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from assemblyworld.objects import benchmark
+from assemblyworld.objects import benchmark, id_tests
 from baselines.players.world import PLAYERS
 
 CUSTOM = "AssemblyWorld-Custom-v1"
@@ -25,7 +25,7 @@ def play(env: Any, player: str, seed: int, options: dict[str, str]) -> dict[str,
         for call in PLAYERS[player](env, np.random.default_rng(seed)):
             assert "error" not in env.call(*call)
     metrics = env.metrics()
-    return {key: metrics[key] for key in ("sr", "pa", "scd", "progress")}
+    return {key: metrics[key] for key in ("sr", "pa", "scd", "robust_sr", "robust_pa", "progress")}
 
 
 def summarise(episodes: list[dict[str, float]]) -> dict[str, float]:
@@ -41,7 +41,8 @@ def main() -> None:
     arguments = parser.parse_args()
 
     built_in = gym.make(CUSTOM, observation="state").unwrapped
-    tasks = [(name.partition("/")[0], built_in, {"task": name}) for name in benchmark()]
+    names = [*benchmark(), *id_tests()]
+    tasks = [(name.partition("/")[0], built_in, {"task": name}) for name in names]
     for path in arguments.objects:
         env = gym.make(CUSTOM, observation="state", task=path).unwrapped
         tasks.append((path.parent.name if path.suffix == ".json" else path.stem, env, {}))
@@ -52,7 +53,8 @@ def main() -> None:
         for seed, (block, env, options) in enumerate(tasks):
             episode = play(env, player, seed, options)
             by_block.setdefault(block, []).append(episode)
-            if episode["sr"] != EXPECTED_SR.get(player, episode["sr"]):
+            successes = {episode["sr"], episode["robust_sr"]}
+            if player in EXPECTED_SR and successes != {EXPECTED_SR[player]}:
                 surprises.append(f"{player} on {options.get('task', block)}")
         results[player] = {block: summarise(episodes) for block, episodes in by_block.items()}
         for block, summary in results[player].items():

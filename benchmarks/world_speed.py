@@ -17,6 +17,11 @@ import numpy as np
 from grid_speed import Run, gymnasium_peer, rate
 
 from assembly_suite import environment_ids
+from assemblyworld.assembly import Assembly
+from assemblyworld.preparation import prepare
+from assemblyworld.rl.example import block
+from assemblyworld.rl.reward import progress
+from assemblyworld.scene import Scene
 
 CARTPOLE_RATE = 100_000
 STEPS = 600
@@ -76,6 +81,21 @@ def measure(env_id: str, pool_size: int, cartpole: Run, repeats: int) -> dict[st
     }
 
 
+def equal_bricks(count: int, cartpole: Run, repeats: int) -> float:
+    """Milliseconds to measure the progress of a scattered wall, which is the slowest case."""
+    rows, columns = np.divmod(np.arange(count), np.ceil(np.sqrt(count)))
+    centres = np.column_stack([4 * columns + 2 * (rows % 2), 0 * rows, rows])
+    bricks = tuple(block(f"{k:03d}", (4, 2, 1), centre) for k, centre in enumerate(centres))
+    scene = Scene(prepare(Assembly("benchmark", "wall", bricks)))
+
+    def run() -> int:
+        assert all(0 < progress(scene) < 0.5 for _ in range(10))
+        return 10
+
+    run()
+    return round(1000 / scaled(run, cartpole, repeats), 2)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=11)
@@ -89,6 +109,10 @@ def main() -> None:
         if env_id.startswith("AssemblyWorld") and "Custom" not in env_id:
             results[env_id] = measure(env_id, arguments.pool_size, cartpole, arguments.repeats)
             print(env_id, results[env_id], flush=True)
+    results["milliseconds_for_the_progress_of_equal_bricks"] = bricks = {
+        count: equal_bricks(count, cartpole, arguments.repeats) for count in (10, 25, 100, 250)
+    }
+    print("Milliseconds for the progress of equal bricks:", bricks)
     here = round(statistics.median(rate(cartpole) for _ in range(arguments.repeats)))
     print(f"CartPole made {here:,} steps a second here.")
     if arguments.json:

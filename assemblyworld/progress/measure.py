@@ -19,9 +19,10 @@ WORST_SHARE = 0.25  # of the part whose error is the most tolerances
 WORST_HALF_CREDIT = 0.5  # in tolerances
 _FORGIVEN = 0.02  # in tolerances: enough for the rounding of vertices
 
-# These two keep the work within the square of the number of parts.
+# These keep the work within the square of the number of parts.
 _MOST_WITNESSES = 20  # targets from which a motion's worth is estimated
-_MOST_TRIALS = 128  # motions under which all parts are matched
+_USUAL_PAIRS = 20_000  # of a part and a target, over all the motions on trial
+_FEWEST_TRIALS, _MOST_TIES = 24, 128
 _ROUNDING = 1e-9
 
 
@@ -73,9 +74,12 @@ def _search(goal: Goal, rotations: Floats, positions: Floats, room: _Room) -> tu
         estimates[index] = _estimate(goal, room.placed, room.motions[index])
 
     most, best, last = 0.0, 0, 0.0
-    for _ in range(min(len(estimates), _MOST_TRIALS)):
+    trials = max(_USUAL_PAIRS // len(goal.parts) ** 2, _FEWEST_TRIALS)
+    for trial in range(min(len(estimates), trials + _MOST_TIES)):
         index = _highest(estimates)
-        if most == 1 or estimates[index] < min(most, last) - _ROUNDING:
+        is_hopeless = estimates[index] < most or trial >= trials
+        # Equal estimates are all tried, so that the order of the parts cannot matter.
+        if most == 1 or (is_hopeless and estimates[index] < last - _ROUNDING):
             break
         last, estimates[index] = estimates[index], -1.0
         value = _try(goal, room, room.motions[index])

@@ -14,8 +14,8 @@ def box(name, size, centre):
     return Part(name, np.array(mesh.vertices) + centre, np.array(mesh.faces, np.int32))
 
 
-def rod(name, radius, height, centre):
-    mesh = trimesh.creation.cylinder(radius, height, sections=24)
+def rod(name, radius, height, centre, sections=24):
+    mesh = trimesh.creation.cylinder(radius, height, sections=sections)
     return Part(name, np.array(mesh.vertices) + centre, np.array(mesh.faces, np.int32))
 
 

@@ -52,6 +52,7 @@ def test_the_suite_and_the_custom_id_keep_the_hundred():
     assert assemblyworld.tasks(f"assemblyworld:{CUSTOM}") == hundred == list(benchmark())
     assert [each.label for each in for_models(FRACTURE, "test", suite=True)] == hundred
     assert [each.label for each in select(find(CUSTOM), "test")] == hundred
+    assert for_models(FRACTURE, hundred[-1])[0].options == {"task": hundred[-1]}
     with pytest.raises(InputError, match=f"Did you mean '{FRACTURE}'"):
         assemblyworld.tasks("AssemblyWorld-Fracture-hart-v1")
 

@@ -148,13 +148,19 @@ def gear(name, teeth, centre):
     return Part(name, mesh.vertices * scales + centre, mesh.faces)
 
 
-def studded(name):
-    """A plate with a stud so small that it hardly changes a moment."""
-    solids = box("", (6, 4, 0.3), (0, 0, 0)), box("", (0.15, 0.15, 0.8), (1, 0.5, 0.55))
+def united(name, *solids):
     mesh = sum(trimesh.Trimesh(solid.vertices, solid.faces) for solid in solids)
     return Part(name, np.array(mesh.vertices), np.array(mesh.faces))
 
 
+def flange(name, facets):
+    """Three bosses on a disc, whose rim has another number of facets."""
+    spots = [(1.5 * np.cos(angle), 1.5 * np.sin(angle), 0.4) for angle in np.radians([0, 120, 240])]
+    return united(name, rod("", 2, 0.3, 0, facets), *(rod("", 0.2, 0.5, spot) for spot in spots))
+
+
+# Its stud is so small that it hardly changes a moment.
+PLATE = united("a", box("", (6, 4, 0.3), 0), box("", (0.15, 0.15, 0.8), (1, 0.5, 0.55)))
 STEM = box("stem", (1, 0.5, 1), (0, 0, -0.65))
 
 
@@ -164,11 +170,13 @@ STEM = box("stem", (1, 0.5, 1), (0, 0, -0.65))
         (box("a", (4, 4, 0.3), (0, 0, 0)), (0, 0, 90), (0, 0, 45)),
         (box("a", (1, 1, 1), (0, 0, 0.35)), np.full(3, 120 / 3**0.5), (0, 0, 30)),
         (gear("a", 6, (0, 0, 0)), (0, 0, 120), (0, 0, 30)),
-        (studded("a"), (0, 0, 0), (0, 0, 180)),
+        (PLATE, (0, 0, 0), (0, 0, 180)),
+        (flange("a", 64), (0, 0, 120), (0, 0, 60)),
+        (flange("a", 900), (0, 0, 240), (180, 0, 0)),
         (rod("a", 1, 0.3, (0, 0, 0)), (0, 0, 37), (20, 0, 0)),
         (box("a", (0.01, 0.01, 0.08), (0.2, 0, -0.11)), (180, 0, 0), (90, 0, 0)),
     ],
-    ids=["square top", "cube", "gear", "stud", "disc", "small pin"],
+    ids=["square top", "cube", "gear", "stud", "flange", "fine flange", "disc", "small pin"],
 )
 def test_turns_that_keep_the_moments_or_move_little_are_told_from_symmetries(part, right, wrong):
     task = task_of(part, STEM, box("tip", (0.1, 0.2, 0.3), (0.4, 0.1, -1.3)))
