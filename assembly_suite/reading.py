@@ -86,6 +86,8 @@ def _describe(error: Exception) -> str:
         return f"has the control character U+{error.character:04X}. Save it as plain UTF-8 text."
     if isinstance(error, UnicodeDecodeError):
         return "is not UTF-8 text. Save it as UTF-8."
+    if isinstance(error, json.JSONDecodeError) and not error.doc.strip():
+        return "is empty. Save it again."
     if isinstance(error, json.JSONDecodeError):
         text = error.doc.split("\n")[error.lineno - 1].strip()[:40]
         return f"line {error.lineno}: not valid JSON at {text!r}: {error.msg}. {_JSON_HINT}"

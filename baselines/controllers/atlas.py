@@ -49,8 +49,8 @@ def build_atlas(batch: Batch) -> NDArray[Any]:
 def _seat_numbers(recipes: Sequence[Recipe]) -> dict[str, int]:
     """Each token's seat at a meeting place. A robot sees no recipe, so a name has one seat in all.
 
-    The authors hash a token's name, so that partners may be given one seat by chance. This rule
-    goes by the recipe, and gives the same seats as theirs in their recipes.
+    The authors hash a token's name, which would let a renaming change a score. This rule goes
+    by the recipe, and gives the same seats as theirs in their recipes.
     """
     seats: dict[str, int] = {}
     for recipe in recipes:
@@ -58,7 +58,8 @@ def _seat_numbers(recipes: Sequence[Recipe]) -> dict[str, int]:
             seats.setdefault(token, rank % SEATS)
         steps = {step.id: step for step in recipe.operations}
         for step in map(steps.__getitem__, draw_order(recipe)):
-            _seat_apart(step.distinct_inputs, seats)
+            if len(step.distinct_inputs) > 2:  # of two with one seat, the second stops beside it
+                _seat_apart(step.distinct_inputs, seats)
             if step.output != recipe.final_token:
                 seats.setdefault(step.output, _seat_of_output(step.distinct_inputs, seats))
     return seats
@@ -75,7 +76,7 @@ def _seat_apart(partners: list[str], seats: dict[str, int]) -> None:
 
 def _seat_of_output(inputs: list[str], seats: dict[str, int]) -> int:
     """A join stays on its first input's seat. Anything else goes to seat 2, or from there to 0."""
-    before = seats[inputs[0]] if inputs else 0
+    before = seats.get(inputs[0], 0) if inputs else 0
     if len(inputs) > 1:
         return before
     return 0 if before == 2 else 2

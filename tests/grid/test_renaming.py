@@ -16,6 +16,7 @@ from assemblygrid import Packer, generate_cell, observation_fields
 from assemblygrid.description.blueprint import built_in_recipes, describe
 from assemblygrid.tables.cell import REWARDS
 from baselines import Controller, evaluate
+from baselines.controllers.atlas import build_atlas
 from tests.grid.staging import Stage, operation, recipe
 from tests.grid.strategies import make_custom
 
@@ -179,3 +180,13 @@ def test_a_part_is_not_shown_as_finished_for_sharing_a_products_name():
     assert hand["token_class"].tolist() == [0, 1, 0, 0]
     holding, final = Packer(stage.env).contexts()[0, 0, :2]
     assert (holding, final) == (1, 0)
+
+
+def test_three_partners_get_a_seat_each():
+    steps = [operation(f"prepare_{part}", part, f"P{part}") for part in "ABC"]
+    own = recipe(*steps, operation("join", ["PA", "PB", "PC"], kappa=3), raw="ABC")
+    env = make_custom(recipes=own)
+    seats = dict(
+        zip(env.batch.names.token_names, build_atlas(env.batch)["seat_of"][0], strict=True)
+    )
+    assert len({seats["PA"], seats["PB"], seats["PC"]}) == 3

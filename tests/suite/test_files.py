@@ -66,6 +66,7 @@ def test_yaml_values_mean_what_they_seem_to(tmp_path, text, value):
         ("a.yaml", b"M: !!set {1, 2}", "not valid YAML"),
         ("a.yaml", b"M: &self [*self]", "nested too deeply"),
         ("a.yaml", LAUGHS.encode(), "aliases stand for over 2,000,000 values"),
+        ("a.json", b"\r\n", "is empty"),
         ("a.json", b'{"M": 1,\n}', "line 2: not valid JSON"),
         ("a.yaml", b"M: 1\n\tN: 2", "line 2: not valid YAML"),
         ("a.yaml", b"M: !!python/name:os.getcwd", "not valid YAML"),
