@@ -74,7 +74,8 @@ def check(folder: Path) -> None:
     run(python, "-m", "pip", "install", *TEST_TOOLS, *libraries)
     # The installed copy is tested, whose kernels are compiled by now.
     options = "--override-ini=pythonpath=", "--import-mode=append", "--numprocesses=2", "--quiet"
-    report = run(python, "-I", "-m", "pytest", *options, *BASE_TESTS)
+    dated = "-W", "ignore::DeprecationWarning"  # as old libraries get from new dependencies
+    report = run(python, "-I", "-m", "pytest", *options, *dated, *BASE_TESTS)
     print(f"Base tests: {report.splitlines()[-1]}")
 
 

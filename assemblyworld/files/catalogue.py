@@ -21,7 +21,7 @@ _OWN_BLOCK = "custom"  # of an object that is in no package
 @dataclass(frozen=True)
 class Attempt:
     path: Path
-    benchmark: tuple[Block, ...]  # that the task belongs to; empty for a training pool
+    benchmark: tuple[Block, ...]  # that the task belongs to; empty for a pool or an id's tests
     block: str
     sample: str
     task: Task

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from manifold3d import Manifold, Mesh64, OpType
+from manifold3d import Manifold, ManifoldError, Mesh64, OpType
 
 from assemblyworld.assembly import Floats, Part
 from assemblyworld.sampling import triangle_areas
@@ -14,6 +14,7 @@ _AT, _NEAR = 0.02, 0.2
 _TIGHT_FIT, _DEEP_OVERLAP = 0.02, 0.25
 
 
+@np.errstate(all="ignore")  # a sheet has no volume, and preparation refuses what overflows
 def is_heap(parts: Sequence[Part]) -> bool:
     """Whether all parts lie about the origin, and inside each other as no assembly's do.
 
@@ -30,13 +31,16 @@ def is_heap(parts: Sequence[Part]) -> bool:
         """On each axis, whether every part's point is."""
         return list((np.abs(points) <= share * extents).all(axis=0))
 
-    middles, solids = (low + high) / 2, [_solid(part) for part in parts]
-    landmarks = [low, high, middles, *np.array([_centres(part) for part in parts]).swapaxes(0, 1)]
-    closed = [solid for solid in solids if solid.volume() > 0]
-    if np.any([at_origin(points) for points in landmarks], axis=0).all():
+    middles, centres = (low + high) / 2, np.array([_centres(part) for part in parts]).swapaxes(0, 1)
+    is_alike = np.any(
+        [at_origin(points) for points in (low, high, middles, *centres)], axis=0
+    ).all()
+    if not (is_alike or len(parts) > 2 or all(at_origin(middles, _NEAR))):
+        return False
+    closed = [solid for solid in map(_solid, parts) if solid.volume() > 0]
+    if is_alike:
         return len(closed) < len(parts) or _overlap(closed) > _TIGHT_FIT
-    suspect = len(parts) > 2 or all(at_origin(middles, _NEAR))
-    return bool(suspect and len(closed) > 1 and _overlap(closed) > _DEEP_OVERLAP)
+    return len(closed) > 1 and _overlap(closed) > _DEEP_OVERLAP
 
 
 def _centres(part: Part) -> list[Floats]:
@@ -44,8 +48,7 @@ def _centres(part: Part) -> list[Floats]:
     corners = part.vertices[part.faces]
     areas, volumes = triangle_areas(part.vertices, part.faces), np.linalg.det(corners)
     sums = corners.sum(axis=1)
-    with np.errstate(all="ignore"):  # a sheet has no volume
-        centres = [areas @ sums / areas.sum() / 3, volumes @ sums / volumes.sum() / 4]
+    centres = [areas @ sums / areas.sum() / 3, volumes @ sums / volumes.sum() / 4]
     return [part.vertices.mean(axis=0), *centres]
 
 
@@ -57,7 +60,7 @@ def _solid(part: Part) -> Manifold:
         faces = faces[:, ::-1]
     try:
         return Manifold(Mesh64(vertices, np.ascontiguousarray(faces, np.uint64)))
-    except Exception:  # only later versions raise, with a class of their own
+    except ManifoldError:
         return Manifold()
 
 

@@ -44,10 +44,8 @@ def open_renamed(source: FilePath, name: str) -> dict[str, Task]:
     task = replace(found, assembly=replace(found.assembly, sample=name)).prepare()
     suffix = "" if found.namesake.is_dir() else found.namesake.suffix
     with suppress(InputError):  # the name may now be that of another object, beside this one
-        if (
-            read_object(found.namesake.parent / (name + suffix)).prepare().episode_id
-            != task.episode_id
-        ):
+        neighbour = read_object(found.namesake.parent / (name + suffix)).prepare()
+        if neighbour.episode_id != task.episode_id:
             return {}
     return {name: task}
 
