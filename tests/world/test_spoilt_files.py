@@ -21,6 +21,7 @@ from assemblyworld.files.export import recorded_archive
 from assemblyworld.files.meshes import read_mesh, read_scene
 from assemblyworld.files.packing import write_package
 from tests.faults import altered, damaged
+from tests.world import cad
 from tests.world.shapes import BRACKET, write_parts
 from tests.world.test_files import GLB, OBJ, STL, TEXT_STL, glb_with, ply, saved
 from tests.world.test_files_packages import TASK, change, repacked
@@ -105,6 +106,14 @@ def test_an_altered_scene(folder, document):
         for node in read_scene(saved(folder, "a.glb", glb_with(**document))).values():
             assert_sound(node.mesh)
             assert node.placement.shape == (4, 4)
+
+
+@settings(max_examples=100)
+@given(damaged(cad.model(f'<object id="1">{cad.MESH}</object>', cad.copy("item", 1)).encode()))
+def test_a_damaged_3mf(folder, model):
+    with suppress(InputError):
+        for node in read_scene(saved(folder, "a.3mf", cad.three_mf(model))).values():
+            assert_sound(node.mesh)
 
 
 PART = {"id": "a", "file": "base.obj", "scale": [1, 2, 3], "quaternion": [1, 0, 0, 1]}
