@@ -137,6 +137,7 @@ def test_merge_keys_give_a_cell_two_robot_models(assembly, tmp_path):
 
 def test_a_folder_and_a_mesh_file_are_checked_as_objects(assembly, tmp_path):
     assert "2 parts" in assembly("check", str(STORED / "lamp"), "--picture", "lamp.png")[1]
+    assert (tmp_path / "lamp.png").read_bytes().startswith(b"\x89PNG")
     boxes = [trimesh.creation.box(bounds=[[0, 0, z], [1, 1, z + 1]]) for z in range(3)]
     trimesh.Scene(boxes).export(tmp_path / "tower.GLB", "glb")
     assert "3 parts" in assembly("check tower.GLB")[1]
