@@ -16,7 +16,14 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-PACKAGES = ("assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines")
+PACKAGES = (
+    "assembly_suite",
+    "assemblygrid",
+    "assemblyworld",
+    "chain_env",
+    "baselines",
+    "assembly_cli",
+)
 USES = ("grid", "world", "chain")  # the functions of use_installed.py
 # Tests that need no extra, and that between them reach every library of the base install.
 BASE_TESTS = (

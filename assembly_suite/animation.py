@@ -40,13 +40,11 @@ def require_gif(path: Path) -> None:
         raise InputError(f"--video: {path} must end in .gif.")
 
 
-def save_frames(
-    frames: Iterable[NDArray[np.uint8]], frames_per_second: int, path: Path, overwrite: bool
-) -> None:
-    """Write a GIF that rests for a second on its last frame."""
+def animate(frames: Iterable[NDArray[np.uint8]], frames_per_second: int) -> Animation:
+    """An animation that rests for a second on its last frame."""
     animation = Animation(frames_per_second)
     for frame in frames:
         if not animation.is_full:
             animation.add(Image.fromarray(frame))
     animation.frames += animation.frames[-1:] * frames_per_second
-    animation.save(path, overwrite)
+    return animation

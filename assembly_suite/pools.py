@@ -21,7 +21,7 @@ _POOLS_KEPT = 32
 
 
 @dataclass(frozen=True)
-class Family(Generic[T]):
+class TaskGenerator(Generic[T]):
     """A generator of tasks. Its functions must be importable, so that pools can be pickled.
 
     Tasks with a `signature` are kept apart by it: from the benchmark's, and between the splits.
@@ -38,7 +38,7 @@ class Family(Generic[T]):
 class Pool(Generic[T]):
     """Task i of a split depends on the family and the seed, and not on the size or on use."""
 
-    def __init__(self, family: Family[T], size: int, seed: int, split: str) -> None:
+    def __init__(self, family: TaskGenerator[T], size: int, seed: int, split: str) -> None:
         self.family, self.size, self.seed, self.split = family, size, seed, split
         self._tasks: dict[int, T] = {}
         self._seen: set[str] = set()
@@ -84,7 +84,7 @@ class Pool(Generic[T]):
         return signature not in self.family.benchmark_signatures()
 
 
-def open_pool(family: Family[T], size: int | None, seed: int, split: str) -> Pool[T]:
+def open_pool(family: TaskGenerator[T], size: int | None, seed: int, split: str) -> Pool[T]:
     """The pool for an environment's keywords. Environments of one process share it."""
     split = require_choice("split", split, SPLITS)
     if size is None:
@@ -94,7 +94,7 @@ def open_pool(family: Family[T], size: int | None, seed: int, split: str) -> Poo
 
 
 @functools.lru_cache(_POOLS_KEPT)
-def _shared_pool(family: Family[T], size: int, seed: int, split: str) -> Pool[T]:
+def _shared_pool(family: TaskGenerator[T], size: int, seed: int, split: str) -> Pool[T]:
     return Pool(family, size, seed, split)
 
 

@@ -20,7 +20,7 @@ class Tool(TypedDict):
     read_only: bool
 
 
-class ToolDoor(Protocol):
+class ToolEnv(Protocol):
     """What `env.unwrapped` offers in AssemblyWorld and CHAIN."""
 
     @property

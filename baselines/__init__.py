@@ -1,18 +1,58 @@
-"""What chooses actions, and what judges those who do."""
+"""What chooses actions, and what judges those who do. Each name is imported at its first use."""
 
-from baselines.controllers.reference import CONTROLLERS, Controller
-from baselines.evaluation import Episode, evaluate
-from baselines.intervals import Estimate, estimate_mean
-from baselines.training.api import train
-from baselines.training.result import Result
+import importlib
+from typing import TYPE_CHECKING, Any
 
+import assembly_suite  # noqa: F401 (it registers the ids)
+
+if TYPE_CHECKING:
+    from baselines.agents.prompts import Prompt
+    from baselines.evaluation.evaluator import Episode, Evaluator, evaluate
+    from baselines.evaluation.file_kinds import FileKind
+    from baselines.evaluation.report import ReportSection
+    from baselines.evaluation.statistics import Estimate, estimate_mean
+    from baselines.evaluation.viewer import StepDescriber
+    from baselines.grid.controllers.reference import CONTROLLERS, Controller
+    from baselines.training.api import train
+    from baselines.training.result import Result
+
+_MODULES = {
+    "CONTROLLERS": "baselines.grid.controllers.reference",
+    "Controller": "baselines.grid.controllers.reference",
+    "Episode": "baselines.evaluation.evaluator",
+    "Estimate": "baselines.evaluation.statistics",
+    "Evaluator": "baselines.evaluation.evaluator",
+    "FileKind": "baselines.evaluation.file_kinds",
+    "Prompt": "baselines.agents.prompts",
+    "ReportSection": "baselines.evaluation.report",
+    "Result": "baselines.training.result",
+    "StepDescriber": "baselines.evaluation.viewer",
+    "estimate_mean": "baselines.evaluation.statistics",
+    "evaluate": "baselines.evaluation.evaluator",
+    "train": "baselines.training.api",
+}
 __all__ = [
     "CONTROLLERS",
     "Controller",
     "Episode",
     "Estimate",
+    "Evaluator",
+    "FileKind",
+    "Prompt",
+    "ReportSection",
     "Result",
+    "StepDescriber",
     "estimate_mean",
     "evaluate",
     "train",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'baselines' has no attribute {name!r}")
+    return getattr(importlib.import_module(_MODULES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

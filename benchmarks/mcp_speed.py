@@ -80,7 +80,7 @@ class Bench:
 
 
 async def measure(folder: str, repeats: int, captures: int) -> dict[str, Any]:
-    line = ["-m", "assembly_suite", "serve", ENV_ID, "--instance", TASK, "--out", folder]
+    line = ["-m", "assembly_cli", "serve", ENV_ID, "--instance", TASK, "--out", folder]
     async with mcp.Client(mcp.StdioServerParameters(command=sys.executable, args=line)) as client:
         bench = Bench(client)
         await bench.remote(CAPTURE, 2)

@@ -13,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 
 from assemblyworld.objects import benchmark, id_tests
-from baselines.players.world import PLAYERS
+from baselines.world.players import PLAYERS
 
 CUSTOM = "AssemblyWorld-Custom-v1"
 EXPECTED_SR = {"oracle": 1, "nothing": 0}

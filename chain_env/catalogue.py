@@ -6,7 +6,7 @@ from pathlib import Path
 
 from assembly_suite.errors import InputError, suggest
 from assembly_suite.reading import read_document
-from assembly_suite.registry import find
+from assembly_suite.registry import LEVELS, find
 from chain_env.files import parse_as
 from chain_env.interlock import levels as locks
 from chain_env.interlock.episode import Capacity as LockCapacity
@@ -17,6 +17,8 @@ from chain_env.stacking.capacity import Capacity, require_fit
 from chain_env.stacking.manifest import Manifest
 from chain_env.stacking.puzzle import Puzzle, box_name
 
+_STACKING_IDS = {f"CHAIN-Stacking-{each}-v1" for each in (*LEVELS, "Custom")}
+
 
 def levels(env_id: str | None = None) -> dict[str, str]:
     """The 109 levels, or those of one id: each name, with the id that it belongs to."""
@@ -25,6 +27,11 @@ def levels(env_id: str | None = None) -> dict[str, str]:
     ids = {name: f"CHAIN-{kind}-v1" for name, kind in (stacking | interlock).items()}
     wanted = None if env_id is None else find(env_id).id
     return {name: own for name, own in ids.items() if wanted in (None, own)}
+
+
+def is_stacking(env_id: str) -> bool:
+    """Whether one of CHAIN's ids plays boxes, and not locks."""
+    return env_id in _STACKING_IDS
 
 
 def find_puzzle(name_or_file: str) -> Puzzle | Lock:
@@ -52,7 +59,7 @@ def check_puzzle_file(path: Path) -> str:
 
 
 def _parse(document: object, path: Path) -> Puzzle | Lock:
-    if _is_stacking(document):
+    if _describes_a_box(document):
         return parse_as(Manifest, document, str(path), Manifest.puzzle)
     return parse_as(LockFile, document, str(path), LockFile.lock)
 
@@ -61,7 +68,7 @@ def _sizes(puzzle: Puzzle | Lock) -> str:
     return f"pieces of {', '.join(str(len(piece)) for piece in puzzle.pieces)} cells"
 
 
-def _is_stacking(document: object) -> bool:
+def _describes_a_box(document: object) -> bool:
     if not isinstance(document, Mapping):
         return False
     if "format" in document:

@@ -77,6 +77,12 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         return f"chain-{hashlib.sha256(repr(facts).encode()).hexdigest()}"
 
     @property
+    def instructions(self) -> str:
+        """The task in words, with its budget."""
+        budget = f"You have {self.max_steps} steps. Every call costs one, even if it fails."
+        return f"{self.description}\n{budget}"
+
+    @property
     def tools(self) -> list[Tool]:
         return self._toolbox.describe()
 
@@ -136,6 +142,11 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
     @abstractmethod
     def puzzle(self) -> Any:
         """The puzzle in play. It holds what the pictures keep back."""
+
+    @property
+    @abstractmethod
+    def description(self) -> str:
+        """The task in words, without its budget."""
 
     @abstractmethod
     def metrics(self) -> dict[str, Any]: ...

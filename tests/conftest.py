@@ -3,7 +3,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from assembly_suite.cli import main
+from assembly_cli.main import main
 
 settings.register_profile(
     "seeded",

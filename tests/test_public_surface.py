@@ -16,8 +16,8 @@ import gymnasium as gym
 import typer
 from pydantic import BaseModel
 
+from assembly_cli.main import COMMANDS
 from assembly_suite import environment_ids
-from assembly_suite.cli import COMMANDS
 from assemblygrid import parallel_env
 from chain_env.stacking.setup import set_up
 from tests.test_docs import PAGES

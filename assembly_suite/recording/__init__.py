@@ -1,6 +1,7 @@
 """Recordings of episodes, and their replay. docs/recordings.md has the format."""
 
 from assembly_suite.recording.files import (
+    NO_CALL,
     Entry,
     Env,
     Header,
@@ -13,6 +14,7 @@ from assembly_suite.recording.playing import Recorder, replay, replay_steps, rep
 from assembly_suite.recording.values import plain, without_images
 
 __all__ = [
+    "NO_CALL",
     "Entry",
     "Env",
     "Header",

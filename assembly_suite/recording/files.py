@@ -13,7 +13,7 @@ import gymnasium
 from pydantic import Field, model_validator
 
 from assembly_suite.errors import InputError
-from assembly_suite.reading import FilePath
+from assembly_suite.reading import FilePath, refuse_other_format
 from assembly_suite.recording.ledger import SUFFIX as LEDGER_SUFFIX
 from assembly_suite.recording.paths import absolute_paths, located_paths, relative_paths
 from assembly_suite.recording.values import plain
@@ -24,6 +24,7 @@ from assembly_suite.writing import atomic_file, writing_to
 FORMAT = "assembly-recording"
 MAX_RECORDING_BYTES = 200_000_000
 MAX_CALLS = 500_000
+NO_CALL = "(no call)"  # the name under which a model's turn without a call is kept
 _LONGEST = 10**9  # seconds, so that an export can give every call a date
 _GLANCE = 65_536  # bytes of the first line in which the format is looked for
 _LEFT_OUT = [
@@ -137,6 +138,8 @@ def read_recording(path: FilePath, most_calls: int | None = None) -> Recording:
 
 def _parse(file: BinaryIO, path: FilePath, most_calls: int | None) -> Recording:
     _require_room(path, os.fstat(file.fileno()).st_size, 0)
+    refuse_other_format(path, file.read(_GLANCE), "a recording in JSON Lines")
+    file.seek(0)
     documents = _documents(file, path)
     where, first = next(documents, ("", None))
     if not isinstance(first, dict) or first.get("format") != FORMAT:
@@ -167,7 +170,7 @@ def _documents(file: BinaryIO, path: FilePath) -> Iterator[tuple[str, Any]]:
     for number, line in enumerate(file, start=1):
         try:
             if line.strip():
-                yield f"{path}: line {number}", json.loads(line.decode("utf-8-sig"))
+                yield f"{path}: line {number}", json.loads(line)
         except (ValueError, RecursionError):
             if number == 1:
                 return

@@ -1,5 +1,6 @@
 """What a recording of version 1 needs in order to reach the state that it reached then."""
 
+import math
 from typing import Any
 
 from assembly_suite.recording.files import Entry, Env, Recording
@@ -14,11 +15,11 @@ def keywords_for(recording: Recording, env: Env) -> dict[str, Any]:
     `env` has been started as the header says.
     """
     keywords: dict[str, Any] = {}
-    if recording.header.version == 1 and recording.header.env_id.startswith("CHAIN"):
-        if len(recording.calls) > env.get_wrapper_attr("max_steps"):
+    if recording.header.version == 1:
+        if len(recording.calls) > getattr(env.unwrapped, "max_steps", math.inf):
             keywords["max_steps"] = len(recording.calls)
-        is_stacking = recording.header.env_id.startswith("CHAIN-Stacking")
-        if is_stacking and any(call.name == "get_piece_info" for call in recording.calls):
+        replies = (call.reply for call in recording.calls if call.name == "get_piece_info")
+        if any("info" in reply or reply.get("error") == "PieceNotFound" for reply in replies):
             keywords["piece_info"] = True
     return keywords
 

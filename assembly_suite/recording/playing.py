@@ -18,7 +18,7 @@ from assembly_suite.recording import migration
 from assembly_suite.recording.files import Entry, Env, Header, Recording, append
 from assembly_suite.recording.values import difference, plain, without_images
 from assembly_suite.registry import find
-from assembly_suite.tools import Reply, ToolDoor
+from assembly_suite.tools import Reply, ToolEnv
 
 STEP = "step"  # AssemblyGrid has no tools, so each of its ticks is kept as a call of this name
 RUNNING_SCORE = ("t", "delivered", "wip")  # of its `info`
@@ -184,7 +184,7 @@ def _repeat(env: Env, entry: Entry) -> Reply:
 def _call(env: Env, name: Any, arguments: Any, same_turn: bool) -> Reply:
     if same_turn and hasattr(env.unwrapped, "continue_turn"):  # where a turn is one step
         env.unwrapped.continue_turn()
-    return cast(ToolDoor, env.unwrapped).call(name, arguments)
+    return cast(ToolEnv, env.unwrapped).call(name, arguments)
 
 
 def _as_reply(outcome: Outcome) -> Reply:

@@ -22,7 +22,9 @@ ByAgent = dict[str, Any]
 
 def parallel_env(id: str, mask_in: str = "info", **keywords: Any) -> "GridParallelEnv":
     """The PettingZoo form of an AssemblyGrid id. `keywords` are those of `gymnasium.make`."""
-    return GridParallelEnv(mask_in=mask_in, **registry.find_grid(id).keywords, **keywords)
+    return GridParallelEnv(
+        mask_in=mask_in, **registry.find_in("AssemblyGrid", id).keywords, **keywords
+    )
 
 
 class GridParallelEnv(common.OneWorld, ParallelEnv):

@@ -30,7 +30,7 @@ class SmacEnv:
         if not isinstance(common_reward, bool):
             raise InputError(f"common_reward must be True or False, not {common_reward!r}.")
         require_choice("reward_scalarisation", reward_scalarisation, ["sum", "mean"])
-        self._env = GridEnv(**registry.find_grid(key).keywords, **keywords)
+        self._env = GridEnv(**registry.find_in("AssemblyGrid", key).keywords, **keywords)
         self._common_reward = common_reward
         self._next_seed = check_seed(seed)
         self._observations: Floats | None = None

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from assembly_suite.pools import Family
+from assembly_suite.pools import TaskGenerator
 from assemblyworld.objects.catalogue import PART_COUNTS, generate
 from assemblyworld.preparation import prepare
 from assemblyworld.task import Task
@@ -23,7 +23,7 @@ class _Draw:
         return replace(prepare(assembly), generated=True)
 
 
-def family(domain: str, difficulty: str, fewest_parts: int = 1) -> Family[Task]:
+def family(domain: str, difficulty: str, fewest_parts: int = 1) -> TaskGenerator[Task]:
     """An object of too few parts is replaced, and the others keep their numbers in the pool."""
     fewest_parts = max(fewest_parts, PART_COUNTS[difficulty][0])  # so that equal pools are shared
-    return Family(f"{domain}-{difficulty}", _Draw(domain, difficulty, fewest_parts))
+    return TaskGenerator(f"{domain}-{difficulty}", _Draw(domain, difficulty, fewest_parts))

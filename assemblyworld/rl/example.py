@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from assembly_suite.pools import Family
+from assembly_suite.pools import TaskGenerator
 from assemblyworld.assembly import Assembly, Part
 from assemblyworld.preparation import prepare
 from assemblyworld.task import Task
@@ -36,4 +36,4 @@ def _scatter(seed: int) -> Task:
     return replace(prepare(STOOL, initialization_seed=seed), generated=True)
 
 
-EXAMPLE = Family("example", _scatter)
+EXAMPLE = TaskGenerator("example", _scatter)

@@ -9,7 +9,7 @@ import numpy as np
 
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.keywords import check_own_file
-from assembly_suite.pools import Family, Pool, open_pool
+from assembly_suite.pools import Pool, TaskGenerator, open_pool
 from assembly_suite.reading import FilePath
 from assembly_suite.registry import LEVELS, find
 from assemblyworld.files import open_tasks
@@ -96,7 +96,7 @@ def open_source(
     return Generated(open_pool(chosen, pool_size, pool_seed, split))
 
 
-def _family(domain: str | None, difficulty: str | None, fewest_parts: int) -> Family[Task]:
+def _family(domain: str | None, difficulty: str | None, fewest_parts: int) -> TaskGenerator[Task]:
     if domain is None and difficulty is None:
         return EXAMPLE
     domain = require_choice("domain", domain, DESIGNS)

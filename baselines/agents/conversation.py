@@ -21,10 +21,10 @@ from inspect_ai.util import LimitExceededError, time_limit
 from assembly_suite.errors import InputError
 from assembly_suite.recording.ledger import Ending
 from baselines.agents import providers
-from baselines.agents.guides import Answer, PuzzleGuide
 from baselines.agents.pictures import Picture
-from baselines.agents.play import Play, Request
-from baselines.agents.settings import Settings
+from baselines.agents.prompts import Answer
+from baselines.agents.session import Request, Session
+from baselines.agents.settings import AgentSettings
 from baselines.agents.text_actions import explain, read_actions, read_closing
 
 REFERENCE_BYTES = 10_000_000  # with eight pictures more, within the 20 MB of Google's requests
@@ -50,11 +50,11 @@ _LIMITS: dict[str, Ending] = {
 class Conversation:
     """The messages of one episode. No two in a row are the user's, as chat templates demand."""
 
-    def __init__(self, model: Model, play: Play, settings: Settings) -> None:
+    def __init__(self, model: Model, session: Session, settings: AgentSettings) -> None:
         self.messages: list[ChatMessage] = []
-        self._model, self._play, self._is_one_shot = model, play, settings.is_one_shot
+        self._model, self._play, self._is_one_shot = model, session, settings.is_one_shot
         self._in_text = settings.text_actions or settings.is_one_shot
-        self._window = settings.images or play.guide.images
+        self._window = settings.images or session.prompt.images
         self._shown: list[tuple[int, int]] = []  # the message and block of each picture in view
         self._tools = [
             ToolInfo(
@@ -62,40 +62,41 @@ class Conversation:
                 description=tool["description"],
                 parameters=ToolParams.model_validate(tool["input_schema"]),
             )
-            for tool in ([] if self._in_text else play.guide.tools)
+            for tool in ([] if self._in_text else session.prompt.tools)
         ]
         providers.allow_optional_arguments(model)
 
     async def run(self) -> None:
-        play = self._play
+        """Play the episode to its end, and leave its ledger on disk however it ends."""
+        session = self._play
         self._open()
         try:
-            with time_limit(play.minutes and 60 * play.minutes):
-                while not play.is_over:
+            with time_limit(session.minutes and 60 * session.minutes):
+                while not session.is_over:
                     await self._turn()
         except LimitExceededError as limit:
-            play.end(_LIMITS.get(limit.type, "interrupted"))
+            session.end(_LIMITS.get(limit.type, "interrupted"))
         except InputError:  # ours and not the provider's: the episode cannot be written
             raise
         except Exception as error:
             if not providers.is_context_overflow(error):
-                play.end("failed", error=type(providers.provider_error(error)).__name__)
+                session.end("failed", error=type(providers.provider_error(error)).__name__)
                 raise
-            play.end("out_of_tokens")
+            session.end("out_of_tokens")
         finally:
-            play.count(retries=_retries())
-            play.save()
+            session.count(retries=_retries())
+            session.save()
 
     def _open(self) -> None:
-        play, guide = self._play, self._play.guide
-        step = _TURN_IS_A_STEP if guide.turn_is_one_step else _CALL_IS_A_STEP
-        blocks = [play.task("Each action costs one." if self._is_one_shot else step)]
+        session, prompt = self._play, self._play.prompt
+        step = _TURN_IS_A_STEP if prompt.turn_is_one_step else _CALL_IS_A_STEP
+        blocks = [session.task("Each action costs one." if self._is_one_shot else step)]
         if self._in_text:
-            blocks += [explain(guide.tools), _ONE_SHOT if self._is_one_shot else _LAST_ACTION]
-        references = play.with_status(guide.references(REFERENCE_BYTES))
-        prompt = "\n\n".join(filter(None, [*blocks, references.text]))
-        self._say(prompt, self._pictures(()), lasting=references.pictures)
-        play.start(prompt)
+            blocks += [explain(prompt.tools), _ONE_SHOT if self._is_one_shot else _LAST_ACTION]
+        references = session.with_status(prompt.references(REFERENCE_BYTES))
+        opening = "\n\n".join(filter(None, [*blocks, references.text]))
+        self._say(opening, self._pictures(()), lasting=references.pictures)
+        session.start(opening)
 
     async def _turn(self) -> None:
         output = await self._model.generate(list(self.messages), self._tools)
@@ -128,30 +129,29 @@ class Conversation:
         self._play.end("finished")
 
     def _act(self, output: ModelOutput) -> None:
-        play, text, calls = self._play, output.completion, output.message.tool_calls or []
+        session, text, calls = self._play, output.completion, output.message.tool_calls or []
         requests = [
             Request(call.function, providers.arguments_as_sent(call), call.parse_error)
             for call in calls
         ]
         requests = requests or read_actions(text)[-1:]
-        # In AssemblyWorld, a message without a call may be the closing one.
-        closing = None if requests or isinstance(play.guide, PuzzleGuide) else read_closing(text)
+        closing = read_closing(text) if session.prompt.closes_in_text and not requests else None
         if closing is not None:
-            play.finish(closing)
-            play.note_last_words(text)
+            session.finish(closing)
+            session.note_last_words(text)
             return
-        answers = play.step(requests, text)
+        answers = session.step(requests, text)
         self.messages += [
             ChatMessageTool(content=answer.text, tool_call_id=call.id, function=call.function)
             for call, answer in zip(calls, answers, strict=False)
         ]
-        if not play.is_over:  # not every provider takes an image in a tool's result
+        if not session.is_over:  # not every provider takes an image in a tool's result
             self._say("" if calls else answers[0].text, self._pictures(answers))
 
     def _pictures(self, answers: Sequence[Answer]) -> list[Picture]:
-        guide = self._play.guide
-        if isinstance(guide, PuzzleGuide):
-            return [guide.picture()]
+        prompt = self._play.prompt
+        if prompt.shows_picture:
+            return [prompt.picture()]
         return [picture for answer in answers for picture in answer.pictures]
 
     def _say(self, text: str, pictures: list[Picture], lasting: Sequence[Picture] = ()) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from assembly_suite.differences import difference
 from assembly_suite.errors import InputError
 from assembly_suite.recording import Header, read_recording, safe_name
 from assembly_suite.recording.ledger import Ledger
 from assembly_suite.recording.paths import OWN_FILE_KEYWORDS
 from assembly_suite.writing import writing_to
-from baselines.differences import difference
 
 _WORTH_ANOTHER_TRY = ("failed", "interrupted")  # the other endings are the model's own doing
 
@@ -21,7 +21,7 @@ def usual_folder(model: object) -> Path:
     return Path("episodes", safe_name(str(model)))
 
 
-class Folder:
+class EpisodeFolder:
     """The episodes that a folder holds. One that was played under other conditions is refused.
 
     If `exclusive`, no other command may fill the folder until `close`.

@@ -14,9 +14,9 @@ from mcp.server.stdio import stdio_server
 from assembly_suite import __version__
 from assembly_suite.errors import InputError
 from assembly_suite.tools import Arguments, Tool, Toolbox
-from baselines.agents.guides import Answer, Guide, PuzzleGuide
 from baselines.agents.pictures import MOST_BYTES
-from baselines.agents.play import Play, Request
+from baselines.agents.prompts import Answer, Prompt
+from baselines.agents.session import Request, Session
 
 _INSTRUCTIONS = "This server holds one assembly task. Call read_task first, and then do the task."
 
@@ -33,29 +33,29 @@ class Observe(Arguments):
     read_only = True
 
 
-def tools_of(guide: type[Guide], door: Any) -> list[Tool]:
-    """What a client is offered. `door` need not have been reset."""
-    observe = {"observe": Observe} if issubclass(guide, PuzzleGuide) else {}
-    return [*Toolbox(read_task=ReadTask, **observe).describe(), *guide.tools_of(door)]
+def tools_of(prompt: type[Prompt], env: Any) -> list[Tool]:
+    """What a client is offered. `env` need not have been reset."""
+    observe = {"observe": Observe} if prompt.shows_picture else {}
+    return [*Toolbox(read_task=ReadTask, **observe).describe(), *prompt.tools_of(env)]
 
 
-def answer(play: Play, name: str, arguments: dict[str, Any] | None) -> Answer:
+def answer(session: Session, name: str, arguments: dict[str, Any] | None) -> Answer:
     """Answer a client. MCP does not show where a model's turn ends, so each call is a step."""
-    guide, task = play.guide, play.task("Each call costs one, even if it fails.")
-    if isinstance(guide, PuzzleGuide):
+    prompt, task = session.prompt, session.task("Each call costs one, even if it fails.")
+    if prompt.shows_picture:
         task += "\nCall observe for the picture. That is free."
-    play.start(task)
+    session.start(task)
     if name == "read_task":
-        references = guide.references(MOST_BYTES)
+        references = prompt.references(MOST_BYTES)
         return references._replace(text=f"{task}\n{references.text}".rstrip())
-    if name == "observe" and isinstance(guide, PuzzleGuide):
-        play.check_clock()
-        play.save()
-        return play.with_status(Answer("", (guide.picture(),)))
-    return play.step([Request(name, arguments or {})])[0]
+    if name == "observe" and prompt.shows_picture:
+        session.check_clock()
+        session.save()
+        return session.with_status(Answer("", (prompt.picture(),)))
+    return session.step([Request(name, arguments or {})])[0]
 
 
-def build_server(tools: Sequence[Tool], opening: Future[Play]) -> Server[Any]:
+def build_server(tools: Sequence[Tool], opening: Future[Session]) -> Server[Any]:
     """A server that can say what it offers while the episode's kernels are still compiling."""
     listed, in_turn = types.ListToolsResult(tools=list(map(_describe, tools))), anyio.Lock()
 
@@ -80,7 +80,8 @@ def build_server(tools: Sequence[Tool], opening: Future[Play]) -> Server[Any]:
     )
 
 
-def serve_on_stdio(tools: Sequence[Tool], opening: Future[Play]) -> None:
+def serve_on_stdio(tools: Sequence[Tool], opening: Future[Session]) -> None:
+    """Serve until the client leaves."""
     server = build_server(tools, opening)
 
     async def run() -> None:
@@ -91,13 +92,13 @@ def serve_on_stdio(tools: Sequence[Tool], opening: Future[Play]) -> None:
     handler = signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         anyio.run(run)
-        play = opening.result()
+        session = opening.result()
     finally:
         signal.signal(signal.SIGINT, handler)
-    if play.path.exists():
-        play.check_clock()
-        play.end("interrupted")
-        play.save()
+    if session.path.exists():
+        session.check_clock()
+        session.end("interrupted")
+        session.save()
 
 
 def _describe(tool: Tool) -> types.Tool:

@@ -1,6 +1,10 @@
 """The conditions under which a model plays."""
 
+import ast
+import json
+import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -8,13 +12,24 @@ from pydantic import Field
 from assembly_suite.errors import InputError
 from assembly_suite.recording import plain
 from assembly_suite.validation import Description, Real, Whole
-from baselines.agents.literals import read_literal
+
+
+def read_literal(text: str) -> Any:
+    """A value as people and models type it: JSON, Python's notation, or else the text itself."""
+    for parse in (json.loads, ast.literal_eval):
+        with (
+            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            return parse(text)
+    return text
+
 
 MAX_CALLS = 10_000  # of an episode, so that its recording stays within what can be read
 
 
-class Settings(Description):
-    """None stands for the environment's own figure, which `guides` has."""
+class AgentSettings(Description):
+    """The options of `assembly agent`. None stands for the figure in the family's `Prompt`."""
 
     mode: Literal["interactive", "one-shot"] = "interactive"
     text_actions: bool = False
@@ -30,6 +45,7 @@ class Settings(Description):
 
 
 def parse_keywords(pairs: Iterable[str] | None) -> dict[str, Any]:
+    """The environment's keywords from `KEY=VALUE` texts."""
     keywords = {}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")

@@ -15,18 +15,19 @@ from inspect_ai.solver import Generate, Solver, TaskState, solver
 from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording, replay
 from assembly_suite.recording.ledger import Ledger
-from assembly_suite.tools import ToolDoor
+from assembly_suite.registry import Instance, find
+from assembly_suite.tools import ToolEnv
 from baselines.agents.conversation import Conversation
-from baselines.agents.folders import Folder, usual_folder
-from baselines.agents.play import Play, name_of
+from baselines.agents.folders import EpisodeFolder, usual_folder
+from baselines.agents.prompts import prompt_for
 from baselines.agents.providers import describe
-from baselines.agents.settings import Settings
-from baselines.suites import Instance, for_models
+from baselines.agents.session import Session, name_of
+from baselines.agents.settings import AgentSettings
+from baselines.evaluation.instances import for_models
 
-CHAIN_TEMPERATURE = 0.6
 _SAMPLING = {"temperature", "top_p", "top_k", "max_tokens", "reasoning_effort", "reasoning_tokens"}
 
-Folders = Callable[[Model], Folder]
+Folders = Callable[[Model], EpisodeFolder]
 
 
 @task
@@ -38,41 +39,45 @@ def assembly(
     out: str | None = None,
     **settings: Any,
 ) -> Task:
-    """Play AssemblyWorld or CHAIN. The other arguments are the fields of `Settings`."""
+    """Play AssemblyWorld or CHAIN. The other arguments are the fields of `AgentSettings`."""
     if not isinstance(instances, str | list):  # Inspect reads 1:30 as YAML does: as ninety
         raise InputError(f"instances must be text, not {instances}. Write -T instances=\"'1:30'\".")
     names = instances if isinstance(instances, str) else ",".join(instances)
     chosen = for_models(env_id, names, Path(file) if file else None, suite)
-    parsed = Settings.parse(settings, "-T")
+    parsed = AgentSettings.parse(settings, "-T")
 
     @functools.cache
-    def folder_of(model: Model) -> Folder:
-        return Folder(Path(out) if out else usual_folder(model), conditions_of(model, parsed))
+    def folder_of(model: Model) -> EpisodeFolder:
+        return EpisodeFolder(
+            Path(out) if out else usual_folder(model), conditions_of(model, parsed)
+        )
 
     return build_task(chosen, parsed, folder_of)
 
 
-def build_task(instances: Sequence[Instance], settings: Settings, folder_of: Folders) -> Task:
-    is_chain = instances[0].env_id.startswith("CHAIN")
+def build_task(instances: Sequence[Instance], settings: AgentSettings, folder_of: Folders) -> Task:
+    """The Inspect task that plays these instances, which are of one family."""
+    entry = find(instances[0].env_id)
+    prompt = prompt_for(entry)
     by_name = {name_of(instance): instance for instance in instances}
-    keys = ("solved",) if is_chain else ("sr", "pa", "robust_sr", "robust_pa")
     return Task(
         dataset=[Sample(name, id=name) for name in by_name],
         solver=_player(by_name, settings, folder_of),
-        scorer=_judge(keys),
-        config=GenerateConfig(temperature=CHAIN_TEMPERATURE if is_chain else None),
+        scorer=_judge(prompt.scores or tuple(entry.family.metrics)),
+        config=GenerateConfig(temperature=prompt.temperature),
         fail_on_error=False,
         score_on_error=True,  # so that a failure stays in the denominator
-        display_name="CHAIN" if is_chain else "AssemblyWorld",
+        display_name=entry.family_name,
     )
 
 
-def conditions_of(model: Model, settings: Settings) -> dict[str, Any]:
+def conditions_of(model: Model, settings: AgentSettings) -> dict[str, Any]:
+    """The model and its settings, as a ledger holds them."""
     sampling = model.config.model_dump(include=_SAMPLING, exclude_none=True)
     return {"model": str(model), **sampling, **settings.model_dump()}
 
 
-def _player(instances: dict[str, Instance], settings: Settings, folder_of: Folders) -> Solver:
+def _player(instances: dict[str, Instance], settings: AgentSettings, folder_of: Folders) -> Solver:
     async def solve(state: TaskState, generate: Generate) -> TaskState:
         model = get_model()
         folder = folder_of(model)
@@ -88,17 +93,17 @@ def _player(instances: dict[str, Instance], settings: Settings, folder_of: Folde
             raise
         return state
 
-    async def play_or_resume(state: TaskState, model: Model, folder: Folder) -> None:
+    async def play_or_resume(state: TaskState, model: Model, folder: EpisodeFolder) -> None:
         name = str(state.sample_id)
         ledger = Ledger(task=name, epoch=state.epoch, conditions=conditions_of(model, settings))
-        play = Play(instances[name], settings, folder.path, ledger)
-        folder.check_unchanged(play.header)
-        if path := folder.finished(play.header, state.epoch):
+        session = Session(instances[name], settings, folder.path, ledger)
+        folder.check_unchanged(session.header)
+        if path := folder.finished(session.header, state.epoch):
             state.metadata |= {"recording": str(path), "resumed": True}
             return
-        play.rename(folder.earlier_name(play.header) or name)
-        conversation = Conversation(model, play, settings)
-        state.metadata["recording"] = str(play.path)
+        session.rename(folder.earlier_name(session.header) or name)
+        conversation = Conversation(model, session, settings)
+        state.metadata["recording"] = str(session.path)
         try:
             await conversation.run()
         finally:
@@ -129,4 +134,4 @@ def _judge(keys: tuple[str, ...]) -> Scorer:
 
 
 def _replayed_metrics(path: Path) -> dict[str, Any]:
-    return cast(ToolDoor, replay(read_recording(path)).unwrapped).metrics()
+    return cast(ToolEnv, replay(read_recording(path)).unwrapped).metrics()

@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import Any
 
 from assembly_suite.tools import Tool
-from baselines.agents.literals import read_literal
-from baselines.agents.play import MAX_CHARACTERS, Request
+from baselines.agents.session import MAX_CHARACTERS, Request
+from baselines.agents.settings import read_literal
 
 UNREADABLE = "(unreadable)"
 

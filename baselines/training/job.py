@@ -10,10 +10,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from assembly_suite import registry
+from assembly_suite.differences import difference
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.validation import Description, Name, Source, Whole
 from assemblygrid.description.blueprint import Blueprint, describe
-from baselines.differences import difference
 from baselines.training.settings import SETTINGS, Settings
 
 MAX_STEPS = 10**11
@@ -43,7 +43,7 @@ class Job:
 
     @cached_property
     def blueprint(self) -> Blueprint:
-        keywords = registry.find_grid(self.id).keywords
+        keywords = registry.find_in("AssemblyGrid", self.id).keywords
         return describe(config=self.settings.cell, recipes=self.settings.recipes, **keywords)
 
     def as_mapping(self) -> dict[str, Any]:
@@ -77,7 +77,7 @@ def describe_job(
 ) -> Job:
     """Validate a run. Paths in `config` are relative to its file, or else to `base`."""
     kind = SETTINGS[require_choice("algorithm", algorithm, SETTINGS)]
-    entry = registry.find_grid(env_id)
+    entry = registry.find_in("AssemblyGrid", env_id)
     if isinstance(config, str | os.PathLike):
         settings = kind.load(config)
         try:

@@ -11,8 +11,7 @@ from assembly_suite import __version__
 from assembly_suite.errors import InputError
 from assembly_suite.writing import write_json
 from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
-from baselines.evaluation import Protocol, play
-from baselines.policies import POLICY_FILE
+from baselines.evaluation.batched import POLICY_FILE, Protocol, play
 from baselines.training.checkpoint import load_checkpoint, save_checkpoint
 from baselines.training.folder import check_folder, claim, library_versions
 from baselines.training.job import Job

@@ -19,8 +19,7 @@ from assemblygrid.batch.loops import Integers
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.recipe import Recipe
 from assemblygrid.observation.packed import FEATURE_LAYOUT
-from baselines.controllers.actors import Seeds
-from baselines.policies import CONTROLLER_BATCH, MODES, Actor, Policy
+from baselines.evaluation.batched import CONTROLLER_BATCH, MODES, Actor, Policy, Seeds
 from baselines.training.job import Job, StoredJob
 from baselines.training.migrations import Version1Packer
 from baselines.training.networks import Scorer

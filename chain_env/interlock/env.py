@@ -119,9 +119,9 @@ class InterlockEnv(PuzzleEnv):
         return self.episode.lock
 
     @property
-    def instructions(self) -> str:
+    def description(self) -> str:
         self._require_start()
-        return tools.instructions(self.episode, self.max_steps)
+        return tools.describe_task(self.episode)
 
     def metrics(self) -> dict[str, Any]:
         """`level` and `reference_steps` are None for a lock that does not open or come apart."""

@@ -1,10 +1,11 @@
 """The fixed suite of 32 locks, and the families that training pools draw from."""
 
 import functools
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from assembly_suite.errors import require_choice
-from assembly_suite.pools import Family, derive_seed
+from assembly_suite.errors import InputError, require_choice
+from assembly_suite.pools import TaskGenerator, derive_seed
 from chain_env.budget import SearchBudgetError
 from chain_env.files import read_levels
 from chain_env.interlock.generators.designs import Design, cut
@@ -122,7 +123,27 @@ def _draw_hard(seed: int) -> Lock | None:
 
 
 # Named functions and not partials: a family must equal its own pickle to share a pool.
-FAMILIES: dict[str, Family[Lock]] = {
-    difficulty: Family(f"CHAIN-Interlock-{difficulty}", draw, lock_signature, _benchmark_signatures)
+FAMILIES: dict[str, TaskGenerator[Lock]] = {
+    difficulty: TaskGenerator(
+        f"CHAIN-Interlock-{difficulty}", draw, lock_signature, _benchmark_signatures
+    )
     for difficulty, draw in (("easy", _draw_easy), ("medium", _draw_medium), ("hard", _draw_hard))
 }
+
+
+_REPEATS_BORNE = 200  # locks in a row that were made before
+
+
+def distinct_locks(locks: Iterable[Lock]) -> Iterator[Lock]:
+    seen: set[str] = set()
+    repeats = 0
+    for new in locks:
+        repeats = repeats + 1 if lock_signature(new) in seen else 0
+        if repeats == _REPEATS_BORNE:
+            raise InputError(
+                f"There are too few distinct locks of this kind: {len(seen)} were found, and "
+                f"{repeats} more gave no new one. Ask for fewer, or for larger ones."
+            )
+        if not repeats:
+            seen.add(lock_signature(new))
+            yield new

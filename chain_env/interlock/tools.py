@@ -74,7 +74,7 @@ def call_for(move: Move) -> Call:
     return "move_pieces", {"piece_ids": list(move.pieces), **slide}
 
 
-def instructions(episode: Episode, max_steps: int) -> str:
+def describe_task(episode: Episode) -> str:
     count = len(episode.lock.pieces)
     if episode.assemble:
         positions = (episode.fields["goal"][:count] + 1).tolist()
@@ -93,7 +93,6 @@ def instructions(episode: Episode, max_steps: int) -> str:
         "Some moves are possible only for several pieces at once.",
         "The picture shows the pieces in place from two opposite corners, and below that each "
         "piece by its id, from the same two corners.",
-        f"You have {max_steps} steps. Every call costs one, even if it fails.",
     )
     return "\n".join(lines)
 

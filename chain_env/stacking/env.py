@@ -20,7 +20,7 @@ from chain_env.stacking.packing import DEFAULT_BUDGET, Budget
 from chain_env.stacking.planning import Step, reference_plan, shortest_plan
 from chain_env.stacking.puzzle import Puzzle
 from chain_env.stacking.setup import set_up
-from chain_env.stacking.tools import Hands, call_for, instructions, toolbox
+from chain_env.stacking.tools import Hands, call_for, describe_task, toolbox
 
 
 class StackingEnv(PuzzleEnv):
@@ -74,8 +74,8 @@ class StackingEnv(PuzzleEnv):
         return self.boards.puzzles[0]
 
     @property
-    def instructions(self) -> str:
-        return instructions(self.puzzle, self.boards.rules)
+    def description(self) -> str:
+        return describe_task(self.puzzle, self.boards.rules)
 
     def metrics(self) -> dict[str, Any]:
         puzzle = self.puzzle

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from random import Random
 from typing import Any
 
-from assembly_suite.pools import Family
+from assembly_suite.pools import TaskGenerator
 from chain_env.files import read_levels
 from chain_env.polycubes import Cell, Piece, canonical, signature
 from chain_env.stacking.generator import Settings, draw_candidate
@@ -109,7 +109,7 @@ def _draw_hard(seed: int) -> Puzzle | None:
 
 
 FAMILIES = {
-    difficulty: Family(
+    difficulty: TaskGenerator(
         f"CHAIN-Stacking-{difficulty}", draw, _signature, _benchmark_signatures, repeats=True
     )
     for difficulty, draw in (("easy", _draw_easy), ("medium", _draw_medium), ("hard", _draw_hard))

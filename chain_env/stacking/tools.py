@@ -67,7 +67,7 @@ def call_for(step: Step) -> Call:
     return "place", {"piece_id": str(step.piece), "cells": tool_cells(step.cells)}
 
 
-def instructions(puzzle: Puzzle, rules_in_force: Rules) -> str:
+def describe_task(puzzle: Puzzle, rules_in_force: Rules) -> str:
     x, y, z = puzzle.box
     volumes = ", ".join(f'"{piece}": {len(cells)}' for piece, cells in enumerate(puzzle.pieces))
     lines = [
@@ -83,8 +83,7 @@ def instructions(puzzle: Puzzle, rules_in_force: Rules) -> str:
         lines.append("Each piece's centre of mass must stay above what bears it from below.")
     if rules_in_force.clear_path:
         lines.append("Pieces go in and out from straight above, so nothing may lie over them.")
-    steps = rules_in_force.step_budget(puzzle)
-    return "\n".join([*lines, f"You have {steps} steps. Every call costs one, even if it fails."])
+    return "\n".join(lines)
 
 
 class Hands:

@@ -5,10 +5,10 @@ import gymnasium as gym
 import numpy as np
 
 from assembly_suite.recording.ledger import Ledger
-from baselines.agents.play import Play, name_of
-from baselines.agents.settings import Settings
-from baselines.players.world import oracle
-from baselines.suites import for_models
+from baselines.agents.session import Session, name_of
+from baselines.agents.settings import AgentSettings
+from baselines.evaluation.instances import for_models
+from baselines.world.players import oracle
 from chain_env import levels
 
 STACKING, WORLD = "CHAIN-Stacking-easy-v1", "AssemblyWorld-Custom-v1"
@@ -36,10 +36,12 @@ def assembling(path):
     return list(oracle(env, np.random.default_rng(0)))
 
 
-def open_play(folder, env_id=STACKING, name=SLABS, own=None, epoch=None, **settings):
+def open_session(folder, env_id=STACKING, name=SLABS, own=None, epoch=None, **settings):
     (instance,) = for_models(env_id, name, own)
     ledger = Ledger(task=name_of(instance), epoch=epoch, conditions={})
-    return Play(instance, Settings(**settings), Path(folder), ledger, hears_the_end=not epoch)
+    return Session(
+        instance, AgentSettings(**settings), Path(folder), ledger, hears_the_end=not epoch
+    )
 
 
 def recordings(folder):

@@ -29,7 +29,7 @@ def write_box(path="box.json", pieces=2):
 
 
 def command(line, first="pass"):
-    program = f"{first}; from assembly_suite.cli import main; main()"
+    program = f"{first}; from assembly_cli.main import main; main()"
     return subprocess.run(
         [sys.executable, "-c", program, *line.split()], capture_output=True, text=True
     )

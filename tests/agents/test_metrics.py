@@ -13,12 +13,11 @@ from pytest import approx
 
 from assemblyworld.files.catalogue import Attempt
 from assemblyworld.objects.built_in import BLOCKS
-from baselines.agents.play import Request
-from baselines.players.world import oracle
-from baselines.report.chain_metrics import pass_at_k
-from baselines.report.episodes import Episode
-from baselines.report.world_metrics import comparisons, world_figures
-from baselines.report.world_runs import Run
+from baselines.agents.session import Request
+from baselines.chain.report import pass_at_k
+from baselines.evaluation.episodes import RecordedEpisode
+from baselines.world.players import oracle
+from baselines.world.report import Run, comparisons, world_figures
 from chain_env import Recorder
 from tests.agents.helpers import (
     LOCK,
@@ -27,7 +26,7 @@ from tests.agents.helpers import (
     WORLD,
     assembling,
     figures,
-    open_play,
+    open_session,
     recordings,
     solution,
 )
@@ -37,15 +36,15 @@ from tests.world.shapes import BRACKET, write_parts
 def play_puzzle(level, epoch, wasted, ending="solved", folder="all/model", cached=0):
     """An episode of 1,000 tokens in and 100 out."""
     env_id = "CHAIN-Interlock-easy-v1" if level == LOCK else STACKING
-    play = open_play(folder, env_id, level, epoch=epoch)
-    play.start()
-    play.spend(1000, 100, cached)
+    session = open_session(folder, env_id, level, epoch=epoch)
+    session.start()
+    session.spend(1000, 100, cached)
     for _ in range(wasted):
-        play.step([])
+        session.step([])
     for call in solution(level) if ending == "solved" else ():
-        play.step([Request(*call)])
-    play.end(ending)
-    play.save()
+        session.step([Request(*call)])
+    session.end(ending)
+    session.save()
 
 
 @pytest.mark.parametrize("runs", range(1, 7))
@@ -165,13 +164,13 @@ def test_cached_tokens_have_their_own_price(assembly, cached, price, dollars, sh
 
 def play_object(folder, path, calls, claim, epoch=1):
     """A call every 100 seconds, in an episode of 1,000."""
-    play = open_play(folder, WORLD, "test", path, epoch, keywords={"observation": "state"})
-    play.step([Request(*call) for call in calls])
-    play.finish({"status": claim})
-    play.ledger.model_copy(update={"seconds": 1000}).save_beside(play.path)
-    header, *entries = map(json.loads, play.path.read_text().splitlines())
+    session = open_session(folder, WORLD, "test", path, epoch, keywords={"observation": "state"})
+    session.step([Request(*call) for call in calls])
+    session.finish({"status": claim})
+    session.ledger.model_copy(update={"seconds": 1000}).save_beside(session.path)
+    header, *entries = map(json.loads, session.path.read_text().splitlines())
     entries = [entry | {"time": 100 * k - 1} for k, entry in enumerate(entries, start=1)]
-    play.path.write_text("".join(json.dumps(line) + "\n" for line in [header, *entries]))
+    session.path.write_text("".join(json.dumps(line) + "\n" for line in [header, *entries]))
 
 
 def test_world(assembly, bracket):
@@ -208,7 +207,7 @@ def made_up_runs(is_solved):
             row |= {"robust_pa": score, "robust_sr": score}
             row |= {"block": block.name, "sample_id": sample}
             attempt = Attempt(Path(), BLOCKS, block.name, sample, task)
-            yield Run(Episode(Path(), header, None, 0, 0), attempt, row, Counter(), {})
+            yield Run(RecordedEpisode(Path(), header, None, 0, 0), attempt, row, Counter(), {})
 
 
 def test_the_overall_score_weighs_sources_and_needs_every_task():
@@ -264,7 +263,7 @@ def test_a_ledger_cannot_make_an_episode_solved(assembly):
 
 def test_other_rules_do_not_share_a_folder(assembly):
     play_puzzle(SLABS, 1, 0)
-    open_play("all/model", epoch=2, keywords={"stable": True}).start()
+    open_session("all/model", epoch=2, keywords={"stable": True}).start()
     status, _, errors = assembly("report all")
     assert status == 2 and "keywords.stable" in errors
 

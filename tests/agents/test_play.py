@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording, replay
 from assembly_suite.recording.ledger import SUFFIX, Ledger
-from baselines.agents import play as playing
-from baselines.agents.play import NO_CALL, Request, name_of
+from baselines.agents import session as playing
+from baselines.agents.session import NO_CALL, Request, name_of
 from baselines.agents.settings import parse_keywords
 from baselines.agents.text_actions import read_actions, read_closing
-from baselines.suites import for_models
-from tests.agents.helpers import LOCK, WORLD, ledgers, open_play, slab, solution
+from baselines.evaluation.instances import for_models
+from tests.agents.helpers import LOCK, WORLD, ledgers, open_session, slab, solution
 from tests.faults import DOCUMENTS, altered, damaged, files_no_larger_than
 
 ACTION = {"tool": "place", "arguments": slab(0, 1)[1]}
@@ -25,18 +25,18 @@ def as_text(content):
 
 
 def test_nothing_is_written_before_the_start(tmp_path):
-    open_play(tmp_path / "out")
+    open_session(tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
 def test_in_stacking_a_turn_is_one_step_however_many_calls_it_has(tmp_path):
-    play = open_play(tmp_path, max_steps=2)
-    play.step([], "Let me think.")
-    answers = play.step([Request("state", {}), *(Request(*slab(k, k + 1)) for k in (0, 1, 1))])
+    session = open_session(tmp_path, max_steps=2)
+    session.step([], "Let me think.")
+    answers = session.step([Request("state", {}), *(Request(*slab(k, k + 1)) for k in (0, 1, 1))])
     assert [answer.is_error for answer in answers] == [False, False, False, True]
     (ledger,) = ledgers(tmp_path)
     assert (ledger.ending, ledger.steps, ledger.idle_turns) == ("solved", 2, 1)
-    recording = read_recording(play.path)
+    recording = read_recording(session.path)
     assert [call.name for call in recording.calls] == [NO_CALL, "state", "place", "place"]
     assert recording.calls[0].text == "Let me think."
     metrics = replay(recording).unwrapped.metrics()
@@ -44,40 +44,40 @@ def test_in_stacking_a_turn_is_one_step_however_many_calls_it_has(tmp_path):
 
 
 def test_in_a_lock_each_move_of_a_turn_is_a_step(tmp_path):
-    play = open_play(tmp_path, "CHAIN-Interlock-easy-v1", LOCK, epoch=1)
+    session = open_session(tmp_path, "CHAIN-Interlock-easy-v1", LOCK, epoch=1)
     blind = [Request("move_piece", {"piece_id": 9, "axis": "x", "distance": 1})] * 30
-    answers = play.step([*blind, *(Request(*call) for call in solution(LOCK))])
+    answers = session.step([*blind, *(Request(*call) for call in solution(LOCK))])
     assert answers[-1].text == "Not carried out: the episode is over."
     (ledger,) = ledgers(tmp_path)
     assert (ledger.ending, ledger.steps) == ("out_of_steps", 30)
-    recording = read_recording(play.path)
+    recording = read_recording(session.path)
     assert not replay(recording).unwrapped.metrics()["solved"]
     assert recording.calls[-1].skipped[0].startswith('move_piece {"piece_id": ')
 
 
 @pytest.mark.parametrize("ending", ["out_of_steps", "out_of_tokens", "timeout", "finished"])
 def test_nothing_moves_after_the_end(tmp_path, monkeypatch, ending):
-    play = open_play(tmp_path, max_steps=1 if ending == "out_of_steps" else 9, minutes=1)
-    play.step([Request(*slab(0, 1))])
-    play.spend(1_000_000, int(ending == "out_of_tokens"))
+    session = open_session(tmp_path, max_steps=1 if ending == "out_of_steps" else 9, minutes=1)
+    session.step([Request(*slab(0, 1))])
+    session.spend(1_000_000, int(ending == "out_of_tokens"))
     if ending == "timeout":
         later = playing.time.monotonic() + 61
         monkeypatch.setattr(playing.time, "monotonic", lambda: later)
     if ending == "finished":
-        play.step([Request("finish", {})])
-    assert play.step([Request(*slab(1, 2))])[0].is_error
+        session.step([Request("finish", {})])
+    assert session.step([Request(*slab(1, 2))])[0].is_error
     assert ledgers(tmp_path)[0].ending == ending
-    assert len(read_recording(play.path).calls) == 1
+    assert len(read_recording(session.path).calls) == 1
 
 
 def test_an_ending_stands_though_its_ledger_cannot_be_written(tmp_path):
-    play = open_play(tmp_path)
-    play.step([Request(*slab(0, 1))])
+    session = open_session(tmp_path)
+    session.step([Request(*slab(0, 1))])
     with files_no_larger_than(10), pytest.raises(InputError, match="cannot be written"):
-        play.step([Request("finish", {})])
-    assert play.step([Request(*slab(1, 2))])[0].is_error
+        session.step([Request("finish", {})])
+    assert session.step([Request(*slab(1, 2))])[0].is_error
     assert ledgers(tmp_path)[0].ending == "finished"
-    assert len(read_recording(play.path).calls) == 1
+    assert len(read_recording(session.path).calls) == 1
 
 
 @given(st.data())
@@ -100,44 +100,48 @@ def test_any_keyword_is_plain_data_or_refused(value):
 @settings(max_examples=25)
 @given(altered(ACTION).map(json.dumps) | damaged(json.dumps(ACTION).encode()).map(as_text))
 def test_any_text_action_costs_one_step_and_replays(tmp_path_factory, body):
-    play = open_play(tmp_path_factory.mktemp("action"))
-    (answer,) = play.step(read_actions(f"<action>{body}</action>"))
-    metrics = replay(read_recording(play.path)).unwrapped.metrics()
+    session = open_session(tmp_path_factory.mktemp("action"))
+    (answer,) = session.step(read_actions(f"<action>{body}</action>"))
+    metrics = replay(read_recording(session.path)).unwrapped.metrics()
     assert (metrics["steps"], metrics["occupied"]) == (1, 0 if answer.is_error else 4)
 
 
 def test_shapes_never_come_as_text(tmp_path):
-    play = open_play(tmp_path)
-    answers = play.step([Request("get_piece_info", {"piece_id": "0"}), Request("state", {})])
+    session = open_session(tmp_path)
+    answers = session.step([Request("get_piece_info", {"piece_id": "0"}), Request("state", {})])
     assert answers[0].is_error and "There is no tool" in answers[0].text
     assert answers[1].text.startswith("success: The state of the box.\nIn the box (0): none.")
-    assert "voxels" not in play.path.read_text()
-    assert "get_piece_info" not in json.dumps(play.guide.tools)
-    assert replay(read_recording(play.path)).unwrapped.metrics()["refused"] == 1
+    assert "voxels" not in session.path.read_text()
+    assert "get_piece_info" not in json.dumps(session.prompt.tools)
+    assert replay(read_recording(session.path)).unwrapped.metrics()["refused"] == 1
 
 
 def test_the_situation_follows_the_box(tmp_path):
-    play = open_play(tmp_path)
-    play.step([Request(*slab(1, 1)), Request(*slab(0, 1))])
-    assert play.guide.situation().startswith('In the box (1): "1" with centroid [1.5, 1.5, 1.0]')
-    play.step([Request("pickup", {"piece_id": "1"})])
-    assert play.guide.situation() == 'In the box (0): none.\nLoose (2): "0", "1".'
+    session = open_session(tmp_path)
+    session.step([Request(*slab(1, 1)), Request(*slab(0, 1))])
+    assert session.prompt.situation().startswith(
+        'In the box (1): "1" with centroid [1.5, 1.5, 1.0]'
+    )
+    session.step([Request("pickup", {"piece_id": "1"})])
+    assert session.prompt.situation() == 'In the box (0): none.\nLoose (2): "0", "1".'
 
 
 def test_a_lock_is_described_for_free_and_its_budget_is_stated_once(tmp_path):
-    play = open_play(tmp_path, "CHAIN-Interlock-easy-v1", LOCK)
-    assert play.guide.situation().startswith("Piece 0: position [")
-    assert play.task("").count("steps") == 1 and "You have 30 steps" in play.task("")
-    play.step([Request(*call) for call in solution(LOCK)])
+    session = open_session(tmp_path, "CHAIN-Interlock-easy-v1", LOCK)
+    assert session.prompt.situation().startswith("Piece 0: position [")
+    assert session.task("").count("steps") == 1 and "You have 30 steps" in session.task("")
+    session.step([Request(*call) for call in solution(LOCK)])
     assert ledgers(tmp_path)[0].ending == "solved"
 
 
 def test_huge_turns_and_arguments_are_refused(tmp_path):
-    play = open_play(tmp_path)
-    answers = play.step([Request("place", {"cells": [0] * 10**5})] + [Request("state", {})] * 200)
+    session = open_session(tmp_path)
+    answers = session.step(
+        [Request("place", {"cells": [0] * 10**5})] + [Request("state", {})] * 200
+    )
     assert "over the limit" in answers[0].text
     assert sum(not answer.is_error for answer in answers) == 99
-    recording = read_recording(play.path)
+    recording = read_recording(session.path)
     assert (len(recording.calls), len(recording.calls[-1].skipped)) == (100, 101)
     assert json.loads(recording.calls[0].arguments) == {"cells": [0] * 10**5}
     assert replay(recording).unwrapped.metrics()["steps"] == 1

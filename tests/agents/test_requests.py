@@ -13,7 +13,7 @@ from PIL import Image
 from assembly_suite.recording import read_recording
 from tests.agents.endpoint import KEY, says
 from tests.agents.helpers import AGENT, MODEL, WORLD, figures, ledgers, recordings, slab
-from tests.viewer.episodes import story_of
+from tests.viewer.episodes import replay_of
 from tests.world.shapes import BRACKET, write_parts
 
 pytest.importorskip("inspect_ai")
@@ -129,7 +129,7 @@ def test_the_page_shows_what_the_model_sent_and_what_it_read(assembly, endpoint)
     assert assembly(AGENT)[0] == 0
     (path,) = recordings("run")
     assert assembly("view --out page.html", str(path))[0] == 0
-    story = story_of(Path("page.html"))
+    story = replay_of(Path("page.html"))
     steps = story["steps"][1:]
 
     received = [text for text in blocks(endpoint.requests[-1], "text") if "earlier pic" not in text]

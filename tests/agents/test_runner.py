@@ -5,9 +5,9 @@ import anyio
 import pytest
 
 from assembly_suite.recording import read_recording
-from baselines.agents.folders import Folder
-from baselines.agents.settings import Settings
-from baselines.suites import for_models
+from baselines.agents.folders import EpisodeFolder
+from baselines.agents.settings import AgentSettings
+from baselines.evaluation.instances import for_models
 from tests.agents.endpoint import KEY, SILENCE, says
 from tests.agents.helpers import (
     AGENT,
@@ -49,8 +49,8 @@ def scripted(folder, instances, turns, **settings):
         return output
 
     model = get_model("mockllm/model", custom_outputs=respond, memoize=False)
-    episodes = Folder(folder, {}, exclusive=False)
-    task = tasks.build_task(instances, Settings(**settings), lambda _: episodes)
+    episodes = EpisodeFolder(folder, {}, exclusive=False)
+    task = tasks.build_task(instances, AgentSettings(**settings), lambda _: episodes)
     options = {"log_dir": str(folder / "logs"), "display": "none", "ctl_server": False}
     return inspect_ai.eval(task, model, **options)[0], seen
 

@@ -21,7 +21,7 @@ from tests.agents.helpers import (
     assembling,
     figures,
     ledgers,
-    open_play,
+    open_session,
     recordings,
     slab,
     solution,
@@ -35,7 +35,7 @@ from baselines.agents.server import build_server, tools_of  # noqa: E402
 # `assembly`, but it first says which process it is.
 COMMAND = (
     "import os, pathlib; pathlib.Path('pid').write_text(str(os.getpid())); "
-    "from assembly_suite.cli import main; main()"
+    "from assembly_cli.main import main; main()"
 )
 
 
@@ -46,10 +46,10 @@ def subprocess_of(folder, *arguments):
     )
 
 
-def server_of(play):
+def server_of(session):
     opening = Future()
-    opening.set_result(play)
-    return build_server(tools_of(type(play.guide), play._env.unwrapped), opening)
+    opening.set_result(session)
+    return build_server(tools_of(type(session.prompt), session._env.unwrapped), opening)
 
 
 def talk(server, script):
@@ -106,7 +106,7 @@ def test_a_kill_loses_no_completed_call(assembly, tmp_path, bracket):
 
 
 def test_a_client_is_answered_while_the_kernels_compile_and_ctrl_c_stops_the_server(tmp_path):
-    never = "import baselines.commands.serve as s, time; s._open = lambda *_: time.sleep(999)"
+    never = "import assembly_cli.agents as s, time; s._open = lambda *_: time.sleep(999)"
     line = [sys.executable, "-c", f"{never}; {COMMAND}", "serve", STACKING, "--out", "mine"]
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
     hello["clientInfo"] = {"name": "test", "version": "1"}
@@ -135,7 +135,7 @@ def test_a_task_that_turns_out_unplayable_is_named_in_the_reply():
 
 
 def test_overlapping_calls_all_take_effect_within_the_budget(tmp_path, bracket):
-    play = open_play(tmp_path, WORLD, "test", bracket, max_steps=20)
+    session = open_session(tmp_path, WORLD, "test", bracket, max_steps=20)
 
     async def script(client):
         async with anyio.create_task_group() as group:
@@ -143,8 +143,8 @@ def test_overlapping_calls_all_take_effect_within_the_budget(tmp_path, bracket):
                 shift = {"ids": ["part-0001"], "delta": [1, 0, 0]}
                 group.start_soon(client.call_tool, "translate_objects", shift)
 
-    talk(server_of(play), script)
-    assert replay(read_recording(play.path)).unwrapped.episode.scene.poses[0, 0] == 20
+    talk(server_of(session), script)
+    assert replay(read_recording(session.path)).unwrapped.episode.scene.poses[0, 0] == 20
     assert ledgers(tmp_path)[0].ending == "out_of_steps"
 
 
@@ -152,14 +152,14 @@ def test_finish_keeps_the_claim_and_tells_no_score(tmp_path, bracket):
     async def script(client):
         return await client.call_tool("finish", {"status": "partial", "summary": "One is loose."})
 
-    result = talk(server_of(open_play(tmp_path, WORLD, "test", bracket)), script)
+    result = talk(server_of(open_session(tmp_path, WORLD, "test", bracket)), script)
     assert result.content[0].text == "Finished.\nThe episode is over."
     (ledger,) = ledgers(tmp_path)
     assert ledger.claim == "partial" and "One is loose." in ledger.closing
 
 
 def test_a_client_that_only_lists_the_tools_leaves_no_episode(tmp_path):
-    server = server_of(open_play(tmp_path))
+    server = server_of(open_session(tmp_path))
     assert talk(server, lambda client: client.list_tools()).tools
     assert recordings(tmp_path) == []
     talk(server, lambda client: client.call_tool(*slab(0, 1)))
@@ -190,7 +190,7 @@ def test_mistakes(assembly, tmp_path, arguments, words):
 
 def test_the_commands_load_without_importing_the_extra():
     check = "assert not {'mcp', 'inspect_ai'} & sys.modules.keys()"
-    run_python("-c", f"import sys, baselines.commands.agent, baselines.commands.report; {check}")
+    run_python("-c", f"import sys, assembly_cli.agents, assembly_cli.reports; {check}")
 
 
 @pytest.mark.parametrize("line", [f"serve {STACKING}", f"agent {STACKING} --model a/b"])

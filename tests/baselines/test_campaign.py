@@ -13,10 +13,10 @@ from pathlib import Path
 import pytest
 from distributed import Client
 
-from baselines.campaign.cluster import run_on_cluster
-from baselines.campaign.local import run_locally
-from baselines.campaign.plan import check_campaign, read_jobs
-from baselines.campaign.runs import Run
+from baselines.training.campaign.cluster import run_on_cluster
+from baselines.training.campaign.local import run_locally
+from baselines.training.campaign.plan import check_campaign, read_jobs
+from baselines.training.campaign.runs import Run
 from baselines.training.result import Result
 from tests.baselines.stand_ins import fail_by_seed, report_steps_for_ever, train_and_die_once
 from tests.faults import contents
@@ -221,7 +221,7 @@ def test_a_terminal_shows_progress(assembly, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
     run_briefly = partial(run_locally, trainer=fail_by_seed)
-    monkeypatch.setattr("baselines.commands.campaign.run_locally", run_briefly)
+    monkeypatch.setattr("assembly_cli.training.run_locally", run_briefly)
     status, _, err = assembly(f"campaign {write_campaign(seeds=[0])}")
     assert status == 1
     assert "100%" in err

@@ -8,7 +8,7 @@ import pytest
 from assembly_suite import InputError
 from assemblygrid import profile_config, scenario_config
 from baselines import CONTROLLERS, Controller, estimate_mean, evaluate
-from baselines.results import summarize
+from baselines.evaluation.evaluator import summarize
 from tests.recordings import GRID_RECORDINGS, needs_recordings
 
 # Deliveries of the authors' simulator, summed over the 50 test instances.

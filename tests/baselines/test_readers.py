@@ -13,17 +13,17 @@ from safetensors.torch import load_file, save_file
 
 from assembly_suite import InputError
 from baselines import evaluate, train
-from baselines.campaign.plan import read_jobs
-from baselines.report.comparison import compare
-from baselines.report.document import report_document
-from baselines.report.records import read_grid
-from baselines.report.references import IN_TABLES, References
-from baselines.report.tables import build_tables
 from baselines.training import tensor_files
+from baselines.training.campaign.plan import read_jobs
 from baselines.training.checkpoint import CheckpointHeader, load_checkpoint
 from baselines.training.folder import check_folder
 from baselines.training.job import describe_job
 from baselines.training.log import Table
+from baselines.training.report.comparison import compare
+from baselines.training.report.document import report_document
+from baselines.training.report.records import read_grid
+from baselines.training.report.references import IN_TABLES, References
+from baselines.training.report.tables import build_tables
 from baselines.training.settings import SETTINGS as KINDS
 from baselines.training.trained import PolicyHeader, TrainedActor
 from baselines.training.trainer import Trainer

@@ -11,11 +11,11 @@ import scipy.stats
 from PIL import Image
 
 from baselines import evaluate
-from baselines.report import bootstrap
-from baselines.report.comparison import compare
-from baselines.report.curves import draw_curves
-from baselines.report.records import read_grid
-from baselines.report.references import References, play_references
+from baselines.training.report import bootstrap
+from baselines.training.report.comparison import compare
+from baselines.training.report.curves import draw_curves
+from baselines.training.report.records import read_grid
+from baselines.training.report.references import References, play_references
 from baselines.training.result import CurvePoint, Result
 from tests.faults import contents, files_no_larger_than
 

@@ -9,7 +9,7 @@ from assembly_suite import InputError
 from assemblygrid import scenario_config
 from assemblygrid.description.scenarios import SCENARIOS
 from baselines import estimate_mean, evaluate
-from baselines.policies import SHIPPED_FOLDER
+from baselines.grid.policies import SHIPPED_FOLDER
 from baselines.training.trained import TrainedActor
 
 RECORDS = Path(__file__).parents[2] / "benchmarks" / "shipped"

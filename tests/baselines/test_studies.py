@@ -7,12 +7,12 @@ from PIL import Image
 
 from assemblygrid import generate_cell
 from assemblygrid.description.blueprint import describe
-from baselines.evaluation import Protocol, play
-from baselines.policies import find_policy
-from baselines.studies import timeline
-from baselines.studies.gantt import draw_gantt
-from baselines.studies.staged import formation_study, overlap_study
-from baselines.studies.timeline import Timeline
+from baselines.evaluation.batched import Protocol, play
+from baselines.grid.policies import find_policy
+from baselines.grid.studies import timeline
+from baselines.grid.studies.gantt import draw_gantt
+from baselines.grid.studies.staged import formation_study, overlap_study
+from baselines.grid.studies.timeline import Timeline
 
 ID = "AssemblyGrid-Coalition-medium-v1"
 

@@ -98,7 +98,7 @@ def test_a_killed_command_resumes_to_the_same_weights(assembly, tmp_path):
     (tmp_path / "settings.json").write_text(json.dumps(SETTINGS | {"cell": "cell.json"}))
     command = ["train", "mappo", CUSTOM, "--steps", str(20 * ROUND)]
     command += ["--config", str(tmp_path / "settings.json"), "--out", str(tmp_path / "b")]
-    with subprocess.Popen([sys.executable, "-m", "assembly_suite", *command]) as process:
+    with subprocess.Popen([sys.executable, "-m", "assembly_cli", *command]) as process:
         while process.poll() is None and not (tmp_path / "b" / "checkpoint.safetensors").exists():
             time.sleep(0.01)
         process.kill()
@@ -198,7 +198,7 @@ def test_without_torch_the_commands_load_and_training_names_the_extra(tmp_path):
 from importlib.machinery import PathFinder
 find, absent = PathFinder.find_spec, ("torch", "safetensors", "matplotlib", "distributed")
 PathFinder.find_spec = lambda name, *rest: None if name in absent else find(name, *rest)
-from assembly_suite.cli import main
+from assembly_cli.main import main
 for line in ("--help", "train mappo {CUSTOM} --steps 1 --out run"):
     try: main(line.split())
     except SystemExit as stop: print("status", stop.code)

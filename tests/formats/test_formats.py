@@ -21,10 +21,17 @@ from assembly_suite.recording.ledger import Ledger
 from baselines.training.checkpoint import load_checkpoint, save_checkpoint
 from baselines.training.job import describe_job
 from baselines.training.trainer import Trainer
-from tests.viewer.episodes import story_of
+from tests.viewer.episodes import replay_of
 
 ROOT, STORED = Path(__file__).parents[2], Path(__file__).parent / "stored"
-PACKAGES = ("assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines")
+PACKAGES = (
+    "assembly_suite",
+    "assemblygrid",
+    "assemblyworld",
+    "chain_env",
+    "baselines",
+    "assembly_cli",
+)
 GRID = "AssemblyGrid-Custom-v1"
 ROUND = 60  # steps, by settings.yaml
 
@@ -170,7 +177,7 @@ def test_version_1s_turns_are_steps_in_stacking_and_not_in_locks(assembly):
     assert system["execution"]["dollars_are"] == "at most"  # its cached tokens were not counted
 
     succeed(assembly, "view turns/interlock.jsonl")
-    story = story_of(Path("turns/interlock.html"))
+    story = replay_of(Path("turns/interlock.html"))
     assert "You have 30 steps" in story["task"] and story["steps"][-1]["figures"]["solved"]
     assert story["steps"][1]["reply"] == ""  # no model was told of a tool named "(no call)"
 

@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from assembly_suite import InputError
 from assemblygrid.observation.packed import FEATURE_LAYOUT
 from baselines import Result, evaluate
-from baselines.policies import SHIPPED_FOLDER
+from baselines.grid.policies import SHIPPED_FOLDER
 from baselines.training import tensor_files
 from baselines.training.checkpoint import CheckpointHeader
 from baselines.training.trained import PolicyHeader

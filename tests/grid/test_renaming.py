@@ -16,7 +16,7 @@ from assemblygrid import Packer, generate_cell, observation_fields
 from assemblygrid.description.blueprint import built_in_recipes, describe
 from assemblygrid.tables.cell import REWARDS
 from baselines import Controller, evaluate
-from baselines.controllers.atlas import build_atlas
+from baselines.grid.controllers.atlas import build_atlas
 from tests.grid.staging import Stage, operation, recipe
 from tests.grid.strategies import make_custom
 

@@ -3,12 +3,12 @@ import pickle
 import pytest
 
 from assembly_suite import InputError
-from assembly_suite.pools import Family, open_pool
+from assembly_suite.pools import TaskGenerator, open_pool
 from assemblyworld.objects import family as objects
 from chain_env.interlock.levels import FAMILIES as LOCKS
 from chain_env.stacking.levels import FAMILIES as PUZZLES
 
-RESIDUES = Family("residues", lambda seed: seed % 200, str, lambda: {"7", "8"}, repeats=True)
+RESIDUES = TaskGenerator("residues", lambda seed: seed % 200, str, lambda: {"7", "8"}, repeats=True)
 
 
 def test_a_task_depends_neither_on_the_size_nor_on_the_order_of_use():

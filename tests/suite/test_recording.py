@@ -51,7 +51,7 @@ class Counter(gym.Env):
 
 @pytest.fixture(autouse=True)
 def registered(monkeypatch):
-    monkeypatch.setitem(REGISTRY, ID, Registration(ID, "a toy", ""))
+    monkeypatch.setitem(REGISTRY, ID, Registration(ID, "Counter", ""))
     spec = gym.envs.registration.EnvSpec(ID, Counter, disable_env_checker=True)
     monkeypatch.setitem(gym.registry, ID, spec)
 

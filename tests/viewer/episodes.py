@@ -7,10 +7,10 @@ import gymnasium as gym
 import trimesh
 
 import chain_env
+from assembly_cli.reports import view
 from assembly_suite.recording import Recorder
 from assemblygrid.actions import DELIVER
-from baselines.commands.view import view
-from baselines.controllers.reference import Controller
+from baselines.grid.controllers.reference import Controller
 
 # It would end the data's element, comment out the script, add elements and fill in the template.
 MARKUP = '</script><!--<script><img src=x onerror="window.hit=1"><b>&amp;$script'
@@ -63,5 +63,5 @@ def page_for(path):
     return path.with_suffix(".html")
 
 
-def story_of(page):
+def replay_of(page):
     return json.loads(re.search(r'application/json">(.*?)</script>', page.read_text("utf-8"))[1])

@@ -13,7 +13,7 @@ from tests.viewer.episodes import (
     record_grid,
     record_lamp,
     record_puzzle,
-    story_of,
+    replay_of,
 )
 
 
@@ -66,7 +66,7 @@ def test_the_slider_and_the_buttons_move_the_picture(browser, grid):
     browser.click("forward")
     browser.click("back")
     assert tick(browser) == TICKS // 2 + 2
-    story = story_of(grid)
+    story = replay_of(grid)
     wanted = story["pictures"][story["steps"][TICKS // 2 + 2]["picture"]]
     assert browser.evaluate("document.getElementById('picture').src") == wanted
 

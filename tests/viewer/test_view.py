@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from assembly_suite.recording import Recording, read_recording, replay
-from baselines.viewer import story as limits
-from baselines.viewer.narrator import pretty
-from tests.viewer.episodes import TICKS, record_grid, record_lamp, record_puzzle, story_of
+from baselines.evaluation import viewer as limits
+from baselines.evaluation.viewer import pretty
+from tests.viewer.episodes import TICKS, record_grid, record_lamp, record_puzzle, replay_of
 
 WORDS = st.text(' a\n"[{é', max_size=40)
 JSON = st.recursive(
@@ -27,7 +27,7 @@ JSON = st.recursive(
 def view(assembly, line, page):
     status, output, errors = assembly(f"view {line}")
     assert (status, f"Wrote {page}" in output) == (0, True), errors
-    return story_of(Path(page))
+    return replay_of(Path(page))
 
 
 def refusal(assembly, line):

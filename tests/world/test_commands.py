@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import assemblyworld
+from assembly_cli.world import app
 from assembly_suite.errors import InputError
-from assemblyworld.commands import app
 from assemblyworld.files import open_tasks
 from assemblyworld.files.attempts import read_attempt
 from assemblyworld.files.catalogue import Catalogue
@@ -387,7 +387,7 @@ def test_neither_a_package_nor_a_hidden_copy_is_taken_for_an_attempt(world, pack
 
 
 def test_fetch_verifies_every_task(world, package, monkeypatch):
-    monkeypatch.setattr("assemblyworld.commands.fetch_official", lambda: Path("package"))
+    monkeypatch.setattr("assembly_cli.world.fetch_official", lambda: Path("package"))
     assert "Verified 2 tasks" in world("fetch")
     next(Path("package").rglob("two.episode.zip")).write_bytes(b"")
     with pytest.raises(InputError, match="does not match its SHA-256"):

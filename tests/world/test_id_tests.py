@@ -12,11 +12,11 @@ from assembly_suite import InputError
 from assembly_suite.registry import REGISTRY, find
 from assemblyworld.objects import benchmark, id_tests
 from assemblyworld.objects.catalogue import PART_COUNTS
-from baselines.players.world import oracle
-from baselines.suites import for_models, select
+from baselines.evaluation.instances import for_models, select
+from baselines.world.players import oracle
 
 CUSTOM, FRACTURE = "AssemblyWorld-Custom-v1", "AssemblyWorld-Fracture-hard-v1"
-IDS = [e.id for e in REGISTRY.values() if e.environment == "AssemblyWorld" and e.keywords]
+IDS = [e.id for e in REGISTRY.values() if e.family_name == "AssemblyWorld" and e.keywords]
 
 
 @pytest.mark.parametrize("env_id", IDS)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from assemblyworld.objects import benchmark
-from baselines.players.world import PLAYERS
+from baselines.world.players import PLAYERS
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
 
 CUSTOM = "AssemblyWorld-Custom-v1"

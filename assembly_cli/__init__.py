@@ -1,0 +1,1 @@
+"""The `assembly` command: its arguments, progress and messages. The libraries do the work."""

@@ -1,0 +1,174 @@
+"""`assembly train` and `assembly campaign`."""
+
+import sys
+import textwrap
+from collections.abc import Callable, Generator
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import Progress, TaskID, TimeElapsedColumn
+
+from assembly_suite.errors import InputError, require_integer
+from assembly_suite.extras import require_extra
+from assembly_suite.terminal import counted, printable
+from baselines.evaluation.statistics import estimate_mean
+from baselines.training import api
+from baselines.training.api import require_trainers
+from baselines.training.campaign.local import rehearse, run_locally, usable_cores
+from baselines.training.campaign.plan import read_jobs
+from baselines.training.campaign.runs import Outcome, Run
+
+
+def train(
+    algorithm: Annotated[str, typer.Argument(help="ippo, mappo or qmix.")],
+    env_id: Annotated[str, typer.Argument(metavar="ID", help="See `assembly list`.")],
+    steps: Annotated[int, typer.Option(help="Ticks, summed over all envs.")],
+    out: Annotated[Path, typer.Option(help="A new folder for the run.")],
+    seed: Annotated[int, typer.Option(help="Runs with different seeds share no episode.")] = 0,
+    config: Annotated[Path | None, typer.Option(help="Settings, as JSON or YAML.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+) -> None:
+    """Train a policy, and score it on the test instances."""
+    console = Console(stderr=True)
+    try:
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("training", total=steps)
+            result = api.train(
+                algorithm,
+                env_id,
+                steps=steps,
+                out=out,
+                seed=seed,
+                config=config,
+                resume=resume,
+                device=device,
+                progress=lambda done: bar.update(task, completed=done),
+            )
+    except KeyboardInterrupt:
+        print("Stopped. The same command with --resume continues.", file=sys.stderr)
+        raise typer.Exit(130) from None
+    print(f"Trained for {result.cpu_seconds:.0f} CPU seconds into {out}. Test deliveries:")
+    for mode, deliveries in (("sampled", result.sampled), ("greedy", result.greedy)):
+        estimate = estimate_mean(deliveries)
+        print(f"  {mode:8}{estimate.mean:.2f} ± {estimate.half_width:.2f}")
+    if result.caveat:
+        print(printable(result.caveat))
+
+
+MAX_WORKERS = 1024
+
+
+def campaign(
+    file: Annotated[Path, typer.Argument(help="The campaign, as JSON or YAML.")],
+    out: Annotated[Path | None, typer.Option(help="Folder of the runs; out/NAME if none.")] = None,
+    workers: Annotated[int | None, typer.Option(help="Runs at once; one a core if none.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="Address of a Dask scheduler.")] = None,
+    device: Annotated[str, typer.Option(help="cpu or cuda.")] = "cpu",
+) -> None:
+    """Train every algorithm of a file on every scenario with every seed."""
+    _check_options(workers, scheduler)
+    folder = out or Path("out", file.stem)
+    runs = [Run(job, folder) for job in read_jobs(file)]
+    to_do = [run for run in runs if not run.is_finished()]
+
+    outcomes: list[Outcome] = []
+    try:
+        if to_do:
+            with (
+                _Display(to_do) as display,
+                closing(_start(to_do, workers, scheduler, device, display.show_steps)) as ending,
+            ):
+                for outcome in ending:
+                    outcomes.append(outcome)
+                    display.show_outcome(outcome)
+    except KeyboardInterrupt:
+        _print_summary(folder, len(runs), len(to_do), outcomes)
+        raise typer.Exit(130) from None
+    _print_summary(folder, len(runs), len(to_do), outcomes)
+    if any(outcome.failure for outcome in outcomes):
+        raise typer.Exit(1)
+
+
+def _check_options(workers: int | None, scheduler: str | None) -> None:
+    if workers is not None:
+        require_integer("--workers", workers, 1, MAX_WORKERS)
+    if scheduler is None:
+        require_trainers()
+    elif workers is not None:
+        raise InputError("--workers counts local processes. With --scheduler, leave it out.")
+    elif not scheduler.strip():
+        raise InputError("--scheduler is empty. Give an address, as tcp://HOST:PORT.")
+    else:
+        require_extra("cluster", "distributed")
+
+
+def _start(
+    runs: list[Run],
+    workers: int | None,
+    scheduler: str | None,
+    device: str,
+    progress: Callable[[Run, int], None],
+) -> Generator[Outcome, None, None]:
+    if scheduler:
+        from baselines.training.campaign.cluster import run_on_cluster
+
+        return run_on_cluster(runs, scheduler, device)
+    if len(runs) > 1:
+        rehearse(sorted({run.job.algorithm for run in runs}), device)
+    return run_locally(runs, workers or usable_cores(), device, progress)
+
+
+class _Display(Progress):
+    """A bar for the campaign, and one for each run under way. In a pipe it shows nothing."""
+
+    def __init__(self, runs: list[Run]) -> None:
+        console = Console(stderr=True)
+        super().__init__(
+            *self.get_default_columns(),
+            TimeElapsedColumn(),
+            console=console,
+            transient=True,
+            disable=not console.is_terminal,
+            speed_estimate_period=3600,  # a cluster reports only whole runs, minutes apart
+        )
+        self._whole = self.add_task(counted(len(runs), "run"), total=len(runs))
+        self._bars: dict[str, TaskID] = {}
+        self._shares_done: dict[str, float] = {}
+
+    def show_steps(self, run: Run, steps: int) -> None:
+        if run.name not in self._bars:
+            self._bars[run.name] = self.add_task(run.name, total=run.job.steps, completed=steps)
+        self.update(self._bars[run.name], completed=steps)
+        self._count(run, min(steps / run.job.steps, 1))
+
+    def show_outcome(self, outcome: Outcome) -> None:
+        run = outcome.run
+        if run.name in self._bars:
+            self.remove_task(self._bars.pop(run.name))
+        self._count(run, 1)
+        if outcome.failure and not self.disable:
+            self.console.out(f"{run.name} failed: {outcome.failure}", highlight=False)
+
+    def _count(self, run: Run, share: float) -> None:
+        self.advance(self._whole, share - self._shares_done.get(run.name, 0))
+        self._shares_done[run.name] = share
+
+
+def _print_summary(folder: Path, planned: int, to_do: int, outcomes: list[Outcome]) -> None:
+    failures = {outcome.run.name: outcome.failure for outcome in outcomes if outcome.failure}
+    for name, failure in sorted(failures.items()):
+        print(f"{name} failed:\n{textwrap.indent(failure, '  ')}")
+    counts = {
+        "trained": len(outcomes) - len(failures),
+        "already finished": planned - to_do,
+        "failed": len(failures),
+        "interrupted or not begun": to_do - len(outcomes),
+    }
+    tally = ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
+    print(f"{counted(planned, 'run')} in {folder}: {tally}.")
+    if failures or len(outcomes) < to_do:
+        print("The same command takes up the unfinished runs again.")

@@ -1,4 +1,0 @@
-from assembly_suite.cli import main
-
-if __name__ == "__main__":
-    main()

@@ -1,0 +1,105 @@
+"""How CHAIN's puzzles are shown to a model, with the budgets that its paper sets."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from assembly_suite.registry import Registration
+from assembly_suite.tools import Arguments, Reply
+from baselines.agents.prompts import Answer, Prompt
+from chain_env.catalogue import is_stacking
+
+IMAGE_SIZE = (900, 1200)  # the paper's
+
+
+class GiveUp(Arguments):
+    """End the episode with the puzzle unsolved. A solved puzzle ends it by itself."""
+
+
+class PuzzlePrompt(Prompt, ABC):
+    """A puzzle's prompt. Shapes come as pictures only, and of a reply the status and message."""
+
+    finish = GiveUp
+    scores = ("solved",)
+    temperature = 0.6
+    token_budget = 1_000_000
+    shows_picture = True
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self.max_steps = env.max_steps
+
+    @classmethod
+    def for_id(cls, entry: Registration) -> type[Prompt]:
+        return StackingPrompt if is_stacking(entry.id) else InterlockPrompt
+
+    @classmethod
+    def env_keywords(cls, max_steps: int | None) -> dict[str, Any]:
+        return {"image_size": IMAGE_SIZE} | ({"max_steps": max_steps} if max_steps else {})
+
+    def task(self) -> str:
+        return str(self._env.description)
+
+    def answer(self, name: str, arguments: Any, reply: Reply) -> Answer:
+        if reply["status"] == "success":
+            self._follow(name, arguments, reply)
+        return Answer(f"{reply['status']}: {reply['message']}", (), reply["status"] != "success")
+
+    @abstractmethod
+    def _follow(self, name: str, arguments: Mapping[str, Any], reply: Reply) -> None: ...
+
+    def _peek(self, tool: str) -> Any:
+        """Ask a copy, since a call costs a step."""
+        return copy.deepcopy(self._env).call(tool)
+
+
+class StackingPrompt(PuzzlePrompt):
+    """A box's prompt, which says after each turn which pieces lie where."""
+
+    images = 3
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._ids: list[str] = sorted(self._peek("state")["state"]["unplaced_pieces"], key=int)
+        self._placed: dict[str, str] = {}
+
+    def situation(self) -> str:
+        placed = [f'"{key}" {self._placed[key]}' for key in self._ids if key in self._placed]
+        loose = [f'"{key}"' for key in self._ids if key not in self._placed]
+        return (
+            f"In the box ({len(placed)}): {'; '.join(placed) or 'none'}.\n"
+            f"Loose ({len(loose)}): {', '.join(loose) or 'none'}."
+        )
+
+    def _follow(self, name: str, arguments: Mapping[str, Any], reply: Reply) -> None:
+        if name == "place":
+            centroid = np.array(arguments["cells"], float).mean(axis=0).round(2).tolist()
+            rotation = reply["transform"]["rotation"]
+            self._placed[arguments["piece_id"]] = f"with centroid {centroid}, rotation {rotation}"
+        elif name == "pickup":
+            del self._placed[arguments["piece_id"]]
+        self.is_solved = len(self._placed) == len(self._ids)
+
+
+class InterlockPrompt(PuzzlePrompt):
+    """A lock's prompt, which gives the position of every piece after each turn."""
+
+    images = 5
+    turn_is_one_step = False  # a hundred blind moves would open most locks
+
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        self._follow("get_state", {}, self._peek("get_state"))
+
+    def situation(self) -> str:
+        return "\n".join(
+            f"Piece {piece['id']}: position {list(piece['pos'].values())}, rotation {piece['rot']}"
+            + (", done." if piece["is_finished"] else ".")
+            for piece in self._pieces
+        )
+
+    def _follow(self, name: str, arguments: Mapping[str, Any], reply: Reply) -> None:
+        self._pieces, self.is_solved = reply["data"]["pieces"], reply["data"]["is_solved"]

@@ -1,0 +1,255 @@
+"""CHAIN's part of a report: the paper's metrics. Every outcome comes from a replay."""
+
+import math
+import reprlib
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral
+from pathlib import Path
+from statistics import fmean
+from tempfile import TemporaryDirectory
+from typing import cast
+
+from assembly_suite.errors import InputError
+from assembly_suite.importing import import_function
+from assembly_suite.recording import NO_CALL, read_recording, replies, restart
+from assembly_suite.registry import LEVELS
+from baselines.evaluation.episodes import (
+    BENCHMARK,
+    Figures,
+    Price,
+    RecordedEpisode,
+    execution,
+    mean,
+    spending,
+)
+from baselines.evaluation.report import BySystem, ReportSection, execution_tables, nested_rows
+from baselines.evaluation.tables import Table, count_columns, tabulate
+from chain_env.catalogue import is_stacking, levels
+from chain_env.doors import PuzzleEnv
+
+Selector = Callable[[list[Path]], int]
+
+EVERYTHING = "all"
+_COLUMNS = {
+    "pass_at_1": ("Pass@1", ".1%"),
+    "avg_steps": ("steps", ".2f"),
+    "distance_to_optimal": ("Dist2Opt", ".2f"),
+    "normalised_distance": ("N.Dist", ".2f"),
+    "calls": ("calls", ".1f"),
+    "refused": ("refused", ".1f"),
+    "solved_per_million_tokens": ("solved/Mtok", ".2f"),
+    "solved_per_dollar": ("solved/USD", ".2f"),
+}
+_AT_K = {"pass": ("Pass@k", ".1%"), "avg": ("Avg@k", ".1%"), "best": ("best of k", ".1%")}
+
+
+@dataclass(frozen=True)
+class Run:
+    """One episode of a puzzle, as its replay shows it."""
+
+    episode: RecordedEpisode
+    solved: bool
+    optimum: int | None  # None for a lock that never comes apart
+    steps: int
+    calls: int
+    refused: int
+
+    @property
+    def split(self) -> str:
+        """The benchmark if a level was named, and otherwise the pool's split."""
+        return BENCHMARK if self.episode.header.options.get("level") else self.episode.pool
+
+    @property
+    def kind(self) -> tuple[str, str]:
+        """The family and the difficulty. A named level has its own, whichever id played it."""
+        header = self.episode.header
+        return _kind(levels().get(header.options.get("level") or "", header.env_id))
+
+
+class ChainReport(ReportSection):
+    """Pass@k, distances from the optimum and costs, by family and difficulty."""
+
+    def judge(self, episode: RecordedEpisode) -> Run:
+        return _replay(episode)
+
+    def summarise(self, name: str, runs: list[Run], price: Price | None) -> Figures:
+        ks, selector = self.options.ks, self.options.selector
+        figures = _figures(runs, price, ks, import_function(selector) if selector else None)
+        if missing := [str(k) for k in ks if str(k) not in figures["groups"][EVERYTHING]["at_k"]]:
+            self.notes.append(
+                f"{name}: some {runs[0].split} level has too few runs for k = {', '.join(missing)}."
+            )
+        return figures
+
+    def tables(self, title: str, systems: BySystem, comparisons: list[Figures]) -> list[Table]:
+        return _tables(title, systems)
+
+
+def _replay(episode: RecordedEpisode) -> Run:
+    """Replay an episode to its end: the solution, or the last step of its budget."""
+    recording, ledger = read_recording(episode.path), episode.ledger
+    # Version 1 does not show where turns end, so there a ledger alone can count stacking's steps.
+    turns = ledger.steps if ledger and ledger.epoch and is_stacking(episode.header.env_id) else None
+    if recording.header.version == 1 and turns is None:
+        budget = restart(replace(recording, calls=())).get_wrapper_attr("max_steps")
+        recording = replace(recording, calls=recording.calls[:budget])
+    env, calls = restart(recording), []
+    puzzle = cast(PuzzleEnv, env.unwrapped)
+    for entry, _ in zip(recording.calls, replies(env, recording), strict=True):
+        if entry.name != NO_CALL:
+            calls.append(entry)
+        if puzzle.metrics()["solved"]:
+            break
+    metrics, refused = puzzle.metrics(), sum(call.reply["status"] == "error" for call in calls)
+    steps = metrics["steps"] if turns is None else turns
+    return Run(
+        episode, bool(metrics["solved"]), metrics["reference_steps"], steps, len(calls), refused
+    )
+
+
+def _kind(env_id: str) -> tuple[str, str]:
+    _, family, difficulty, _ = env_id.split("-")
+    return family, difficulty
+
+
+def pass_at_k(runs: int, successes: int, k: int) -> float:
+    """The chance that k of these runs, drawn without replacement, hold a success."""
+    return 1 - math.comb(runs - successes, k) / math.comb(runs, k)
+
+
+def _figures(
+    runs: list[Run], price: Price | None, ks: Sequence[int], selector: Selector | None
+) -> Figures:
+    """The figures of runs that are all of one split."""
+    by_task = defaultdict(list)
+    for run in runs:
+        by_task[run.episode.task].append(run)
+    tasks = [_Task(own, _usable(ks, by_task.values()), selector) for own in by_task.values()]
+    groups: dict[str, list[_Task]] = {EVERYTHING: tasks}
+    for task in sorted(tasks, key=_order):
+        family, difficulty = task.runs[0].kind
+        for name in (family, f"{family} {difficulty}"):
+            groups.setdefault(name, []).append(task)
+    expected = _benchmark_levels() if runs[0].split == BENCHMARK else {}
+    return {
+        "benchmark": {"attempted": len(tasks) if expected else 0, "expected": len(levels())},
+        "groups": {
+            name: {"expected": expected.get(name), **_summarise(members, price)}
+            for name, members in groups.items()
+        },
+        "execution": execution([run.episode for run in runs], [run.solved for run in runs], price),
+        "episodes": [
+            {"file": str(run.episode.path), "ending": run.episode.ending, "solved": run.solved}
+            | {key: getattr(run, key) for key in ("steps", "calls", "refused", "optimum")}
+            for run in runs
+        ],
+    }
+
+
+def _benchmark_levels() -> dict[str, int]:
+    """How many levels each group has."""
+    kinds = map(_kind, levels().values())
+    return Counter(name for kind in kinds for name in (EVERYTHING, kind[0], " ".join(kind)))
+
+
+class _Task:
+    """The runs of one level. Avg@k and the selector take the first k."""
+
+    def __init__(self, runs: list[Run], ks: Sequence[int], selector: Selector | None) -> None:
+        self.runs, solved = runs, [run.solved for run in runs]
+        self.pass_at_1 = fmean(solved)
+        self.at_k = {
+            k: {
+                "pass": pass_at_k(len(runs), sum(solved), k),
+                "avg": fmean(solved[:k]),
+                "best": float(solved[_select(selector, runs[:k])]) if selector else None,
+            }
+            for k in ks
+        }
+
+
+def _usable(ks: Sequence[int], tasks: Iterable[list[Run]]) -> list[int]:
+    """By default the powers of two, and the most that every level allows."""
+    most = min(map(len, tasks))
+    usual = {most, *(2**power for power in range(most.bit_length()))} - {1}
+    return sorted({k for k in ks or usual if k <= most})
+
+
+def _select(selector: Selector, runs: list[Run]) -> int:
+    with TemporaryDirectory() as scratch:
+        paths = [_calls_alone(run, Path(scratch, str(k))) for k, run in enumerate(runs)]
+        choice: object = selector(paths)
+    if (
+        isinstance(choice, bool)
+        or not isinstance(choice, Integral)
+        or not 0 <= int(choice) < len(runs)
+    ):
+        raise InputError(
+            f"--selector must give an index from 0 to {len(runs) - 1}, not {reprlib.repr(choice)}."
+        )
+    return int(choice)
+
+
+def _calls_alone(run: Run, folder: Path) -> Path:
+    """A copy of a recording without the replies and the ledger, which say if it was solved."""
+    recording, path = read_recording(run.episode.path), folder / run.episode.path.name
+    calls = (call.model_copy(update={"reply": {}, "read": None}) for call in recording.calls)
+    replace(recording, calls=tuple(calls)).save(path)
+    return path
+
+
+def _order(task: _Task) -> tuple[bool, int]:
+    family, difficulty = task.runs[0].kind
+    return family != "Stacking", (*LEVELS, "Custom").index(difficulty)
+
+
+def _summarise(tasks: list[_Task], price: Price | None) -> Figures:
+    runs = [run for task in tasks for run in task.runs]
+    solved = [run for run in runs if run.solved]
+    excess = [(max(run.steps - run.optimum, 0), run.optimum) for run in solved if run.optimum]
+    spent = spending([run.episode for run in runs], price)
+    return {
+        "levels": len(tasks),
+        "episodes": len(runs),
+        "solved": len(solved),
+        "pass_at_1": fmean(task.pass_at_1 for task in tasks),
+        "at_k": {
+            str(k): {key: mean(task.at_k[k][key] for task in tasks) for key in scores}
+            for k, scores in tasks[0].at_k.items()
+        },
+        "avg_steps": mean(run.steps for run in solved),
+        "calls": fmean(run.calls for run in runs),
+        "refused": fmean(run.refused for run in runs),
+        "distance_to_optimal": mean(extra for extra, _ in excess),
+        "normalised_distance": mean(extra / optimum for extra, optimum in excess),
+        **spent,
+        "solved_per_million_tokens": len(solved) / spent["tokens"] * 1e6
+        if spent["tokens"]
+        else None,
+        "solved_per_dollar": len(solved) / spent["dollars"] if spent["dollars"] else None,
+    }
+
+
+def _tables(title: str, systems: BySystem) -> list[Table]:
+    groups = list(nested_rows(systems, "groups"))
+    at_k = (([*names, k], row) for names, group in groups for k, row in group["at_k"].items())
+    return [
+        tabulate(
+            title,
+            "Pass@1 weighs levels equally. Steps and distances are means over solved episodes, "
+            "and calls and refusals over all.",
+            ["system", "group"],
+            count_columns("levels", "episodes", "solved") | _COLUMNS,
+            groups,
+        ),
+        tabulate(
+            f"{title} with k runs",
+            "Pass@k is estimated from all runs. The others take each level's first k.",
+            ["system", "group", "k"],
+            _AT_K,
+            at_k,
+        ),
+        *execution_tables(title, systems),
+    ]

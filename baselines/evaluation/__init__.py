@@ -1,0 +1,1 @@
+"""What judges policies and models: the evaluator, statistics, reports and the viewer."""

@@ -1,0 +1,1 @@
+"""AssemblyGrid's baselines: the controllers, the planner, the studies and the evaluator."""

@@ -1,0 +1,99 @@
+"""Gantt charts: a row for each robot, and a bar for each part that it takes in an activity."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from itertools import cycle
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from assembly_suite.terminal import printable
+from assemblygrid.actions import NONE
+from baselines.grid.studies.timeline import REPAIR, Span, Timeline
+
+WIDTH_INCHES, ROW_INCHES, MOST_ROWS_NAMED = 12.0, 0.17, 100
+DIGITS_ACROSS = 190  # that fit into the width of the axes
+LEGEND_COLUMNS, LONGEST_LABEL, TITLE_LETTERS = 7, 22, 120
+
+# Logistics are pale, so that the operations stand out.
+_OTHER_COLOURS = {"pick": "#f3dfa2", "handoff": "#d3d7dc", "deliver": "#a6dbb0", REPAIR: "#222"}
+_OPERATION_COLOURS = (
+    *("#0072b2", "#d55e00", "#7b52c4", "#008c64", "#be5096"),
+    *("#8a6d00", "#c8283c", "#0096af", "#825532", "#5f8714"),
+)
+
+
+def draw_gantt(timeline: Timeline, title: str) -> Figure:
+    spans, agents, ticks = timeline.spans(), timeline.agents, timeline.ticks
+    legend_rows = math.ceil(len(_kinds(spans)) / LEGEND_COLUMNS)
+    height = ROW_INCHES * max(6, min(len(agents), MOST_ROWS_NAMED)) + 1.0 + 0.25 * legend_rows
+    figure = Figure((WIDTH_INCHES, height), layout="constrained")
+    axes = figure.add_subplot()
+    draw_bars(axes, spans, agents, ticks)
+    if len(agents) <= MOST_ROWS_NAMED:
+        _number_products(axes, spans, ticks)
+    caveat = textwrap.wrap(timeline.blueprint.caveat or "", TITLE_LETTERS)
+    axes.set_title("\n".join([printable(title), *caveat]), parse_math=False)
+    axes.set_xlabel("tick (a bar's number is its product)")
+    add_legend(figure, axes)
+    return figure
+
+
+def draw_bars(axes: Axes, spans: Sequence[Span], agents: Sequence[str], ticks: range) -> None:
+    colours = cycle(_OPERATION_COLOURS)
+    for is_operation, name in _kinds(spans):
+        alike = [span for span in spans if (span.is_operation, span.name) == (is_operation, name)]
+        _add_bars(
+            axes,
+            alike,
+            facecolor=next(colours) if is_operation else _OTHER_COLOURS[name],
+            edgecolor="white",
+            label=printable(name)[:LONGEST_LABEL],
+        )
+    if failed := [span for span in spans if span.failed]:
+        _add_bars(axes, failed, facecolor="none", edgecolor="black", hatch="////", label="failed")
+    named = range(0, len(agents), math.ceil(len(agents) / MOST_ROWS_NAMED))
+    axes.set_yticks(named, [agents[row] for row in named], fontsize=7)
+    axes.set(xlim=(ticks.start, ticks.stop), ylim=(len(agents) - 0.5, -0.5))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def add_legend(figure: Figure, axes: Axes) -> None:
+    bars = list(axes.collections)
+    labels = [str(each.get_label()) for each in bars]
+    legend = figure.legend(
+        bars, labels, loc="outside lower center", ncols=LEGEND_COLUMNS, frameon=False
+    )
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
+def _kinds(spans: Iterable[Span]) -> list[tuple[bool, str]]:
+    """Logistics and then operations, each in order of first use."""
+    kinds = dict.fromkeys((span.is_operation, span.name) for span in spans)
+    return sorted(kinds, key=lambda kind: kind[0])
+
+
+def _add_bars(axes: Axes, spans: Iterable[Span], **style: Any) -> None:
+    corners = [
+        [(span.start, top), (span.end, top), (span.end, top + 0.84), (span.start, top + 0.84)]
+        for span in spans
+        for top in (robot - 0.42 for robot in span.robots)
+    ]
+    axes.add_collection(PolyCollection(corners, linewidth=0.4, **style))
+
+
+def _number_products(axes: Axes, spans: Iterable[Span], ticks: range) -> None:
+    for span in spans:
+        start, end = max(span.start, ticks.start), min(span.end, ticks.stop)
+        number, colour = str(span.product), "white" if span.is_operation else "0.2"
+        fits = (end - start) * DIGITS_ACROSS >= (len(number) + 0.5) * len(ticks)
+        if fits and span.product != NONE:
+            for robot in span.robots:
+                style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": 6}
+                axes.text((start + end) / 2, robot, number, color=colour, in_layout=False, **style)

@@ -1,1 +1,0 @@
-"""Policies that act through the tools of AssemblyWorld and CHAIN."""

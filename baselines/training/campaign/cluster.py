@@ -1,0 +1,97 @@
+"""Train on a Dask cluster. Workers share no disk with us: a run folder comes back as a zip."""
+
+import io
+import tempfile
+import threading
+import zipfile
+from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import Any
+
+from distributed import Client, Future, KilledWorker, as_completed
+
+from assembly_suite.errors import InputError
+from assembly_suite.writing import DRAFT_SUFFIX, flush_to_disk, writing_to
+from baselines.training.campaign.runs import Outcome, Run, Trainer, explain, train
+from baselines.training.job import describe_job
+
+# torch's settings and the CPU clock belong to the process, so its threads must take turns.
+_ONE_RUN_AT_A_TIME = threading.Lock()
+
+
+def run_on_cluster(
+    runs: Sequence[Run], address: str, device: str, trainer: Trainer = train
+) -> Generator[Outcome, None, None]:
+    """Yield each run's outcome as it ends. If a worker dies, Dask gives its run to another."""
+    with _connect(address) as client:
+        sent: dict[Future, Run] = {}
+        for place, run in enumerate(runs):
+            if run.folder.is_dir() and any(run.folder.iterdir()):
+                yield Outcome(run, _occupied(run.folder))
+                continue
+            arguments = (trainer, run.job.as_mapping(), device)
+            sent[client.submit(_train_and_pack, *arguments, pure=False, priority=-place)] = run
+        for future in as_completed(list(sent), loop=client.loop):
+            run = sent.pop(future)
+            yield Outcome(run, _collect(future, run.folder))
+
+
+def _connect(address: str) -> Client:
+    try:
+        return Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"--scheduler: cannot connect to {address!r}: {error}. "
+            "Give the address that the scheduler printed, as tcp://HOST:PORT."
+        ) from None
+
+
+def _occupied(folder: Path) -> str:
+    return f"{folder} holds an unfinished run. Finish it without --scheduler, or move it away."
+
+
+def _train_and_pack(trainer: Trainer, job: dict[str, Any], device: str) -> bytes:
+    """The task that a worker runs."""
+    packed = io.BytesIO()
+    with _ONE_RUN_AT_A_TIME, tempfile.TemporaryDirectory(prefix="assembly-") as scratch:
+        trainer(describe_job(**job), Path(scratch), device, None)
+        with zipfile.ZipFile(packed, "w") as archive:
+            for path in Path(scratch).rglob("*"):
+                archive.write(path, path.relative_to(scratch))
+    return packed.getvalue()
+
+
+def _collect(future: Future, folder: Path) -> str | None:
+    """Install a task's run folder, or say why there is none."""
+    try:
+        _install(future.result(), folder)
+    except KilledWorker:
+        return "Every worker that tried it died. See their logs, and their memory and time limits."
+    except CancelledError:
+        return "The scheduler cancelled it, or the connection to the scheduler was lost."
+    except Exception as error:
+        return explain(error)
+    finally:
+        future.release()  # or the cluster would hold every checkpoint until the end
+    return None
+
+
+def _install(packed: bytes, folder: Path) -> None:
+    """Unpack beside `folder` and rename, so that it appears whole or not at all."""
+    with writing_to(folder):
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(DRAFT_SUFFIX, ".", folder.parent) as scratch:
+            draft = Path(scratch, folder.name)
+            with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+                archive.extractall(draft)
+            _flush(draft)
+            if folder.exists():
+                folder.rmdir()  # fails, as it should, if anything has been put there meanwhile
+            draft.rename(folder)
+
+
+def _flush(folder: Path) -> None:
+    for path in filter(Path.is_file, folder.rglob("*")):
+        with path.open("r+b") as file:
+            flush_to_disk(file)

@@ -1,0 +1,105 @@
+"""The campaign file, and the jobs that it stands for."""
+
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from assembly_suite import registry
+from assembly_suite.errors import InputError, require_choice
+from assembly_suite.terminal import counted
+from assembly_suite.validation import Description, Name
+from baselines.training.job import Job, Seed, Steps, describe_job
+from baselines.training.settings import SETTINGS
+
+MAX_SEEDS = 1000
+CELL_KEYS = ("cell", "recipes")
+
+Algorithm = Annotated[
+    Name, AfterValidator(lambda name: require_choice("algorithm", name, SETTINGS))
+]
+Scenario = Annotated[
+    Name, AfterValidator(lambda env_id: registry.find_in("AssemblyGrid", env_id).id)
+]
+
+
+class Campaign(Description):
+    algorithms: Annotated[tuple[Algorithm, ...], Field(min_length=1)]
+    scenarios: Annotated[tuple[Scenario, ...], Field(min_length=1)]
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1, max_length=MAX_SEEDS)]
+    steps: Steps
+    settings: dict[str, Any] = Field(default_factory=dict)
+    algorithm_settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
+
+    @field_validator("algorithms", "scenarios", "seeds")
+    @classmethod
+    def _refuse_repeats(cls, entries: tuple[Hashable, ...]) -> tuple[Hashable, ...]:
+        for entry, count in Counter(entries).items():
+            if count > 1:
+                raise InputError(f"{entry!r} is given {count} times. Keep one.")
+        return entries
+
+    @model_validator(mode="after")
+    def _refuse_idle_settings(self) -> Self:
+        for algorithm, settings in self.algorithm_settings.items():
+            if algorithm not in self.algorithms:
+                raise InputError(
+                    f"algorithm_settings: {algorithm!r} is not among the algorithms "
+                    f"({', '.join(self.algorithms)}). Add it there, or remove it here."
+                )
+            if settings.keys() & CELL_KEYS:
+                raise InputError(
+                    f"algorithm_settings.{algorithm}: all algorithms must play the same cell. "
+                    "Move cell and recipes to settings."
+                )
+        return self
+
+    def settings_for(self, algorithm: str, env_id: str) -> dict[str, Any]:
+        settings = self.settings | self.algorithm_settings.get(algorithm, {})
+        if _is_custom(env_id) or not any(map(_is_custom, self.scenarios)):
+            return settings
+        # Beside the Custom id, official ones keep their own cells.
+        return {key: value for key, value in settings.items() if key not in CELL_KEYS}
+
+
+def read_jobs(path: Path) -> list[Job]:
+    """Every job of a file, seed by seed, so that a campaign cut short has whole grids."""
+    campaign = Campaign.load(path)
+    grid = [
+        _first_job(campaign, algorithm, env_id, path)
+        for env_id in campaign.scenarios
+        for algorithm in campaign.algorithms
+    ]
+    return [replace(job, seed=seed) for seed in campaign.seeds for job in grid]
+
+
+def check_campaign(path: Path) -> str:
+    """Validate a file, and say in one line what it asks for."""
+    jobs = read_jobs(path)
+    sizes = {
+        "algorithm": len({job.algorithm for job in jobs}),
+        "scenario": len({job.id for job in jobs}),
+        "seed": len({job.seed for job in jobs}),
+    }
+    grid = " x ".join(counted(size, noun) for noun, size in sizes.items())
+    runs, steps = counted(len(jobs), "run"), counted(jobs[0].steps, "step")
+    return f"Valid campaign: {grid} = {runs} of {steps}."
+
+
+def _is_custom(env_id: str) -> bool:
+    return "scenario" not in registry.find_in("AssemblyGrid", env_id).keywords
+
+
+def _first_job(campaign: Campaign, algorithm: str, env_id: str, path: Path) -> Job:
+    settings = campaign.settings_for(algorithm, env_id)
+    origin = f"{path}: settings of {algorithm}"
+    SETTINGS[algorithm].parse(settings, origin)  # here, so that the error names this file
+    try:
+        return describe_job(
+            algorithm, env_id, campaign.steps, campaign.seeds[0], settings, base=path.parent
+        )
+    except InputError as error:
+        raise InputError(f"{origin} on {env_id}: {error}") from None

@@ -1,0 +1,1 @@
+"""AssemblyWorld's baselines: its players, its prompt, its report and its page in the viewer."""
