@@ -1,31 +1,32 @@
 """`assembly serve` and `assembly agent`: the commands for language models."""
 
-import os
 import shlex
 import sys
-import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from contextlib import closing, contextmanager
+from concurrent.futures import wait
+from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.text import Text
 
 from assembly_suite.errors import InputError
 from assembly_suite.extras import require_extra
-from assembly_suite.recording.ledger import Ledger
 from assembly_suite.registry import Instance, find
 from assembly_suite.terminal import counted
-from assembly_suite.writing import check_destination, writing_to
+from assembly_suite.writing import check_destination
 from baselines.agents.prompts import prompt_for
-from baselines.agents.session import Session, make_env, name_of, new_recording_path, rehearse
+from baselines.agents.session import make_env, new_recording_path, rehearse
 from baselines.agents.settings import AgentSettings, parse_keywords
 from baselines.evaluation.instances import for_models
 
+if TYPE_CHECKING:
+    from inspect_ai.log import EvalLog
+
+    from baselines.agents.folders import EpisodeFolder
+
+MAX_EPOCHS = 1000
+MOST_ERRORS_SHOWN = 5
 # Seconds in which a mistake stops the command. Clients wait only ten for their first answer.
 _PATIENCE = 1.5
 
@@ -60,10 +61,10 @@ def serve(
     folder, entry = out.expanduser().absolute(), find(env_id)
     check_destination(new_recording_path(folder, "trial"), overwrite=False)
 
-    from baselines.agents.server import serve_on_stdio, tools_of
+    from baselines.agents.server import open_in_background, serve_on_stdio, tools_of
 
     env = make_env(Instance(entry.id, "test", 0, {}), settings).unwrapped
-    opening = _in_background(lambda: _open(_choose(env_id, instance, file), settings, folder))
+    opening = open_in_background(lambda: _choose(env_id, instance, file), settings, folder)
     if wait([opening], _PATIENCE).done:
         opening.result()
     serve_on_stdio(tools_of(prompt_for(entry), env), opening)
@@ -76,40 +77,6 @@ def _choose(env_id: str, instance: str | None, file: Path | None) -> Instance:
     if instance and len(chosen) > 1:
         raise InputError("--instance: a server plays one episode. Give one name or number.")
     return chosen[0]
-
-
-def _open(instance: Instance, settings: AgentSettings, folder: Path) -> Session:
-    from baselines.agents.folders import EpisodeFolder
-
-    earlier = EpisodeFolder(folder, settings.model_dump(), exclusive=False)  # servers may share one
-    ledger = Ledger(task=name_of(instance), conditions=settings.model_dump())
-    session = Session(instance, settings, folder, ledger, hears_the_end=True)
-    earlier.check_unchanged(session.header)
-    return session
-
-
-def _in_background(open_session: Callable[[], Session]) -> Future[Session]:
-    """Unlike an executor's, this thread does not keep the process from ending."""
-    opening: Future[Session] = Future()
-
-    def work() -> None:
-        try:
-            opening.set_result(open_session())
-        except Exception as error:
-            opening.set_exception(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    return opening
-
-
-if TYPE_CHECKING:
-    from inspect_ai import Task
-    from inspect_ai.log import EvalLog
-    from inspect_ai.model import Model
-
-
-MAX_EPOCHS = 1000
-MOST_ERRORS_SHOWN = 5
 
 
 def agent(
@@ -147,7 +114,7 @@ def agent(
     chosen = for_models(env_id, instances, file, suite)
 
     from baselines.agents.folders import EpisodeFolder, usual_folder
-    from baselines.agents.tasks import build_task, conditions_of
+    from baselines.agents.tasks import build_task, conditions_of, find_model, run_task
 
     out = out or usual_folder(model)
     # Whatever is wrong with the request should show before any model is paid.
@@ -155,59 +122,14 @@ def agent(
     check_destination(new_recording_path(out, "trial"), overwrite=False)
     config: dict[str, Any] = {"temperature": temperature, "max_connections": max_connections}
     config |= {"max_retries": max_retries, "attempt_timeout": attempt_timeout}
-    reached = _reach(model, config)
+    reached = find_model(model, config)
     with closing(EpisodeFolder(out, conditions_of(reached, settings))) as folder:
         for header in headers:
             folder.check_unchanged(header)
         task = build_task(chosen, settings, lambda _: folder)
-        log = _evaluate(task, reached, folder, config | {"epochs": epochs})
+        log = run_task(task, reached, folder, config | {"epochs": epochs})
     if not (log and _summarise(log, folder, out)):
         raise typer.Exit(1)
-
-
-def _evaluate(
-    task: "Task", model: "Model", folder: "EpisodeFolder", config: dict[str, Any]
-) -> "EvalLog | None":
-    import inspect_ai
-
-    display: Any = "rich" if sys.stdout.isatty() else "none"
-    place = folder.path / "logs"
-    with writing_to(place), _without_trace():
-        logs = inspect_ai.eval(
-            task, model, log_dir=str(place), display=display, ctl_server=False, **config
-        )
-    if folder.fault:
-        raise folder.fault
-    if logs and logs[0].error:  # an episode's own error is never the log's
-        raise InputError(
-            f"{place}: Inspect's log cannot be written: {logs[0].error.message}. "
-            "The same command goes on from the finished episodes."
-        )
-    return logs[0] if logs else None
-
-
-@contextmanager
-def _without_trace() -> Iterator[None]:
-    """Inspect keeps a trace for debugging itself, which on a full disk prints tracebacks."""
-    with TemporaryDirectory() as scratch:
-        quiet = {"INSPECT_TRACE_LEVEL": "critical", "INSPECT_TRACE_FILE": f"{scratch}/trace.log"}
-        added = {name: value for name, value in quiet.items() if name not in os.environ}
-        os.environ.update(added)
-        try:
-            yield
-        finally:
-            for name in added:
-                del os.environ[name]
-
-
-def _reach(name: str, config: dict[str, Any]) -> "Model":
-    from inspect_ai.model import GenerateConfig, get_model
-
-    try:
-        return get_model(name, config=GenerateConfig(**config), memoize=False)
-    except Exception as error:  # each provider has its own for a missing key or package
-        words = Text.from_markup(str(getattr(error, "message", error))).plain.split()
-        raise InputError(f"--model {name}: {' '.join(words).removeprefix('ERROR: ')}") from None
 
 
 def _summarise(log: "EvalLog", folder: "EpisodeFolder", out: Path) -> bool:

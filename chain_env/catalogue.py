@@ -1,5 +1,6 @@
 """Both families' puzzles, by the name of a level or from a file."""
 
+import difflib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -73,4 +74,5 @@ def _describes_a_box(document: object) -> bool:
         return False
     if "format" in document:
         return bool(document["format"] != "chain-lock")
-    return "box" in document or "solution" in document
+    keys = [str(key).lower() for key in document]  # a misspelt key is then named as a box's
+    return any(difflib.get_close_matches(key, keys) for key in ("box", "solution"))

@@ -1,8 +1,10 @@
 """One episode as an MCP server."""
 
 import signal
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -13,10 +15,18 @@ from mcp.server.stdio import stdio_server
 
 from assembly_suite import __version__
 from assembly_suite.errors import InputError
+from assembly_suite.recording.ledger import Ledger
+from assembly_suite.registry import Instance
 from assembly_suite.tools import Arguments, Tool, Toolbox
+from baselines.agents.folders import EpisodeFolder
 from baselines.agents.pictures import MOST_BYTES
 from baselines.agents.prompts import Answer, Prompt
-from baselines.agents.session import Request, Session
+from baselines.agents.session import (
+    Request,
+    Session,
+    name_of,
+)
+from baselines.agents.settings import AgentSettings
 
 _INSTRUCTIONS = "This server holds one assembly task. Call read_task first, and then do the task."
 
@@ -116,3 +126,27 @@ def _result(answer: Answer) -> types.CallToolResult:
     )
     content: list[types.ContentBlock] = [types.TextContent(text=answer.text), *images]
     return types.CallToolResult(content=content, is_error=answer.is_error)
+
+
+def _open(instance: Instance, settings: AgentSettings, folder: Path) -> Session:
+    earlier = EpisodeFolder(folder, settings.model_dump(), exclusive=False)  # servers may share one
+    ledger = Ledger(task=name_of(instance), conditions=settings.model_dump())
+    session = Session(instance, settings, folder, ledger, hears_the_end=True)
+    earlier.check_unchanged(session.header)
+    return session
+
+
+def open_in_background(
+    choose: Callable[[], Instance], settings: AgentSettings, folder: Path
+) -> Future[Session]:
+    """Open a session in a thread that, unlike an executor's, does not keep the process alive."""
+    opening: Future[Session] = Future()
+
+    def work() -> None:
+        try:
+            opening.set_result(_open(choose(), settings, folder))
+        except Exception as error:
+            opening.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    return opening

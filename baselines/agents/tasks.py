@@ -1,22 +1,30 @@
 """The Inspect task. `assembly agent` runs it, and so does `inspect eval`."""
 
 import functools
-from collections.abc import Callable, Sequence
+import os
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 import anyio.to_thread
+import inspect_ai
 from inspect_ai import Task, task
 from inspect_ai.dataset import Sample
+from inspect_ai.log import EvalLog
 from inspect_ai.model import GenerateConfig, Model, get_model
 from inspect_ai.scorer import Score, Scorer, Target, mean, scorer, stderr
 from inspect_ai.solver import Generate, Solver, TaskState, solver
+from rich.text import Text
 
 from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording, replay
 from assembly_suite.recording.ledger import Ledger
 from assembly_suite.registry import Instance, find
 from assembly_suite.tools import ToolEnv
+from assembly_suite.writing import writing_to
 from baselines.agents.conversation import Conversation
 from baselines.agents.folders import EpisodeFolder, usual_folder
 from baselines.agents.prompts import prompt_for
@@ -135,3 +143,46 @@ def _judge(keys: tuple[str, ...]) -> Scorer:
 
 def _replayed_metrics(path: Path) -> dict[str, Any]:
     return cast(ToolEnv, replay(read_recording(path)).unwrapped).metrics()
+
+
+def run_task(
+    task: Task, model: Model, folder: EpisodeFolder, config: dict[str, Any]
+) -> EvalLog | None:
+    """Run a task, with Inspect's log in the folder. What cannot be written is an `InputError`."""
+    display: Any = "rich" if sys.stdout.isatty() else "none"
+    place = folder.path / "logs"
+    with writing_to(place), _without_trace():
+        logs = inspect_ai.eval(
+            task, model, log_dir=str(place), display=display, ctl_server=False, **config
+        )
+    if folder.fault:
+        raise folder.fault
+    if logs and logs[0].error:  # an episode's own error is never the log's
+        raise InputError(
+            f"{place}: Inspect's log cannot be written: {logs[0].error.message}. "
+            "The same command goes on from the finished episodes."
+        )
+    return logs[0] if logs else None
+
+
+@contextmanager
+def _without_trace() -> Iterator[None]:
+    """Inspect keeps a trace for debugging itself, which on a full disk prints tracebacks."""
+    with TemporaryDirectory() as scratch:
+        quiet = {"INSPECT_TRACE_LEVEL": "critical", "INSPECT_TRACE_FILE": f"{scratch}/trace.log"}
+        added = {name: value for name, value in quiet.items() if name not in os.environ}
+        os.environ.update(added)
+        try:
+            yield
+        finally:
+            for name in added:
+                del os.environ[name]
+
+
+def find_model(name: str, config: dict[str, Any]) -> Model:
+    """The model that Inspect knows by a name, such as `openai/gpt-5`."""
+    try:
+        return get_model(name, config=GenerateConfig(**config), memoize=False)
+    except Exception as error:  # each provider has its own for a missing key or package
+        words = Text.from_markup(str(getattr(error, "message", error))).plain.split()
+        raise InputError(f"--model {name}: {' '.join(words).removeprefix('ERROR: ')}") from None

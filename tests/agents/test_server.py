@@ -106,7 +106,7 @@ def test_a_kill_loses_no_completed_call(assembly, tmp_path, bracket):
 
 
 def test_a_client_is_answered_while_the_kernels_compile_and_ctrl_c_stops_the_server(tmp_path):
-    never = "import assembly_cli.agents as s, time; s._open = lambda *_: time.sleep(999)"
+    never = "import baselines.agents.server as s, time; s._open = lambda *_: time.sleep(999)"
     line = [sys.executable, "-c", f"{never}; {COMMAND}", "serve", STACKING, "--out", "mine"]
     hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
     hello["clientInfo"] = {"name": "test", "version": "1"}

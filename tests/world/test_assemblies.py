@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
+from assemblyworld.commands import app
 from PIL import Image
 
 from assembly_suite.errors import InputError
 from assemblyworld.assembly import Part
-from assemblyworld.commands import app
 from assemblyworld.files import check_object, open_tasks
 from assemblyworld.files.meshes import read_scene
 from assemblyworld.files.objects import read_object
