@@ -71,16 +71,17 @@ def format_estimate(estimate: Estimate, decimals: int) -> str:
 def print_tables(tables: Sequence[Table], headline: str = "", notes: Sequence[str] = ()) -> None:
     """Print tables between a headline and notes, which come last to stay on the screen."""
     console = wide_console()
-    if headline:
-        console.print(_text(headline))
-        console.print()
+    blocks: list[list[Any]] = [[_text(headline)]] if headline else []
     for table in tables:
-        console.print(_text(table.title), style="bold")
-        console.print(_text(table.caption))
-        console.print(_for_terminal(table))
-        console.print()
-    for note in notes:
-        console.print(_text(f"Note: {note}"))
+        title = _text(table.title)
+        title.stylize("bold")
+        blocks.append([title, _text(table.caption), _for_terminal(table)])
+    blocks += [[_text(f"Note: {note}") for note in notes]] if notes else []
+    for number, block in enumerate(blocks):
+        if number:
+            console.print()
+        for line in block:
+            console.print(line)
 
 
 def as_markdown(title: str, headline: str, tables: list[Table], notes: list[str]) -> str:

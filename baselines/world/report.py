@@ -15,6 +15,7 @@ from assemblyworld.files.catalogue import Attempt, Catalogue
 from assemblyworld.files.export import world_of
 from assemblyworld.files.reports import Row, result_of, score_attempt, shared_benchmark
 from assemblyworld.objects import benchmark as built_in
+from assemblyworld.objects import id_tests
 from assemblyworld.scene.arguments import TOOLBOX
 from assemblyworld.scoring.statistics import bootstrap_interval
 from assemblyworld.scoring.summary import (
@@ -139,7 +140,8 @@ def world_figures(runs: list[Run], price: Price | None) -> Figures:
     expected = sum(len(block.samples) for block in benchmark)
     overall = summarise(benchmark, results).overall if expected > 1 else None
     classes = Counter(part["failure_class"] for run in runs for part in run.row.get("parts", ()))
-    sizes = {block.name: len(block.samples) for block in benchmark if expected > 1}
+    known = (*id_tests().blocks, *(benchmark if expected > 1 else ()))
+    sizes = {block.name: len(block.samples) for block in known}
     claims = (*get_args(Claim), NO_CLAIM)
     return {
         "benchmark": {"attempted": len(results) if benchmark else 0, "expected": expected},

@@ -131,7 +131,7 @@ def test_an_assembly_is_scored_at_the_end_and_markup_in_a_name_stays_text(browse
     ledger = Ledger(task="lamp", conditions={}, ending="finished", closing=json.dumps(MARKUP))
     ledger.save_beside(tmp_path / "lamp.jsonl")
     browser.open(page_for(tmp_path / "lamp.jsonl"))
-    assert browser.text("task") == MARKUP
+    assert browser.text("task").startswith(f"{MARKUP}\n\nUse these tools alone.")
     assert f"Part {MARKUP}" in browser.text("legend")
     assert float(figures(browser)["progress"]) < 0.9
     browser.press("Right")
