@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -29,16 +30,22 @@ def check_destination(path: Path, overwrite: bool) -> None:
             raise InputError(f"{path}: is not a plain file. Give a file name.")
         if path.exists() and not overwrite:
             raise InputError(f"{path}: exists. Choose another name, or pass --overwrite.")
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        _writable_parent(path)
+
+
+def _writable_parent(path: Path) -> Path:
+    """The nearest folder above `path` that exists."""
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path}: {folder} is not a folder that you can write to.")
+    return folder
 
 
 @contextmanager
 def atomic_file(path: Path, overwrite: bool = False) -> Iterator[BinaryIO]:
     """Open a file that takes the name `path` only once it is complete."""
     check_destination(path, overwrite)
-    draft = path.with_name(f".{uuid.uuid4().hex}{DRAFT_SUFFIX}")
+    draft = _draft_in(path.parent)
     try:
         with writing_to(path):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -52,7 +59,37 @@ def atomic_file(path: Path, overwrite: bool = False) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+@contextmanager
+def atomic_folder(folder: Path) -> Iterator[Path]:
+    """Give an empty folder to fill, which takes the name `folder` only once it is complete.
+
+    `folder` must be new or empty. A failure leaves no trace, not even a new parent folder.
+    """
+    with writing_to(folder):
+        folder = folder.resolve()
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder}: exists. Give a new or an empty folder.")
+        draft = _draft_in(_writable_parent(folder))
+        try:
+            draft.mkdir()
+            yield draft
+            for path in filter(Path.is_file, draft.rglob("*")):
+                with path.open("r+b") as file:
+                    flush_to_disk(file)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            if folder.exists():
+                folder.rmdir()  # fails, as it should, if anything has been put there meanwhile
+            draft.rename(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / f".{uuid.uuid4().hex}{DRAFT_SUFFIX}"
+
+
 def flush_to_disk(file: BinaryIO) -> None:
+    """Make sure that what was written to `file` would survive a power cut."""
     file.flush()
     os.fsync(file.fileno())
 
@@ -67,8 +104,10 @@ def write_files(contents: Mapping[Path, bytes], overwrite: bool = False) -> None
 
 
 def as_json(document: object) -> bytes:
+    """Encode a document as the suite's JSON files hold it."""
     return json.dumps(document, indent=1, allow_nan=False).encode() + b"\n"
 
 
 def write_json(path: Path, document: object, overwrite: bool = False) -> None:
+    """Write a document as a JSON file, atomically."""
     write_files({path: as_json(document)}, overwrite)
