@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from assembly_suite.errors import InputError
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assembly_suite.registry import Instance, find
 from assembly_suite.terminal import counted
 from assembly_suite.writing import check_destination

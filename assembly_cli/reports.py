@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from assembly_suite.errors import InputError
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assembly_suite.recording import is_recording, read_recording
 from assembly_suite.recording.ledger import Ledger
 from assembly_suite.writing import as_json, atomic_file, check_destination, write_files

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import Progress, TaskID, TimeElapsedColumn
 
 from assembly_suite.errors import InputError, require_integer
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assembly_suite.terminal import counted, printable
 from baselines.evaluation.statistics import estimate_mean
 from baselines.training import api

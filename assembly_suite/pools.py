@@ -16,7 +16,7 @@ MAX_POOL_SIZE = 1_000_000
 VALIDATION_SIZE = 100
 SPLITS = ("train", "validation")
 _VALIDATION_SHARE = 8  # one signature in so many belongs to validation, whatever the seed
-_PATIENCE = 20_000  # fruitless draws in a row, after which a family counts as used up
+_PATIENCE = 20_000  # fruitless draws in a row, after which a generator counts as used up
 _POOLS_KEPT = 32
 
 
@@ -36,10 +36,13 @@ class TaskGenerator(Generic[T]):
 
 
 class Pool(Generic[T]):
-    """Task i of a split depends on the family and the seed, and not on the size or on use."""
+    """The generated tasks of one split, each built when it is first asked for.
 
-    def __init__(self, family: TaskGenerator[T], size: int, seed: int, split: str) -> None:
-        self.family, self.size, self.seed, self.split = family, size, seed, split
+    Task i depends on the generator and the seed, and not on the size or on use.
+    """
+
+    def __init__(self, generator: TaskGenerator[T], size: int, seed: int, split: str) -> None:
+        self.generator, self.size, self.seed, self.split = generator, size, seed, split
         self._tasks: dict[int, T] = {}
         self._seen: set[str] = set()
         self._lock = threading.Lock()
@@ -48,54 +51,54 @@ class Pool(Generic[T]):
         return self.size
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _shared_pool, (self.family, self.size, self.seed, self.split)
+        return _shared_pool, (self.generator, self.size, self.seed, self.split)
 
     def __getitem__(self, index: int) -> T:
         if index not in self._tasks:
             if not 0 <= index < self.size:
                 raise IndexError(index)
             with self._lock:
-                first = len(self._tasks) if self.family.repeats else index
+                first = len(self._tasks) if self.generator.repeats else index
                 for missing in range(first, index + 1):
                     self._tasks[missing] = self._build(missing)
         return self._tasks[index]
 
     def _build(self, index: int) -> T:
         for attempt in range(_PATIENCE):
-            task = self.family.draw(
-                derive_seed(self.family.name, self.seed, self.split, index, attempt)
+            task = self.generator.draw(
+                derive_seed(self.generator.name, self.seed, self.split, index, attempt)
             )
             if task is not None and self._admit(task):
                 return task
         raise InputError(
-            f"{self.family.name} gave only {index:,} distinct tasks for the {self.split} split. "
+            f"{self.generator.name} gave only {index:,} distinct tasks for the {self.split} split. "
             "Lower pool_size."
         )
 
     def _admit(self, task: T) -> bool:
-        if self.family.signature is None:
+        if self.generator.signature is None:
             return True
-        signature = self.family.signature(task)
+        signature = self.generator.signature(task)
         for_validation = derive_seed(signature) % _VALIDATION_SHARE == 0
         if for_validation != (self.split == "validation") or signature in self._seen:
             return False
-        if self.family.repeats:
+        if self.generator.repeats:
             self._seen.add(signature)
-        return signature not in self.family.benchmark_signatures()
+        return signature not in self.generator.benchmark_signatures()
 
 
-def open_pool(family: TaskGenerator[T], size: int | None, seed: int, split: str) -> Pool[T]:
+def open_pool(generator: TaskGenerator[T], size: int | None, seed: int, split: str) -> Pool[T]:
     """The pool for an environment's keywords. Environments of one process share it."""
     split = require_choice("split", split, SPLITS)
     if size is None:
         size = VALIDATION_SIZE if split == "validation" else DEFAULT_POOL_SIZE
     size = require_integer("pool_size", size, 1, MAX_POOL_SIZE)
-    return _shared_pool(family, size, require_integer("pool_seed", seed, 0), split)
+    return _shared_pool(generator, size, require_integer("pool_seed", seed, 0), split)
 
 
 @functools.lru_cache(_POOLS_KEPT)
-def _shared_pool(family: TaskGenerator[T], size: int, seed: int, split: str) -> Pool[T]:
-    return Pool(family, size, seed, split)
+def _shared_pool(generator: TaskGenerator[T], size: int, seed: int, split: str) -> Pool[T]:
+    return Pool(generator, size, seed, split)
 
 
 def derive_seed(*labels: str | int) -> int:

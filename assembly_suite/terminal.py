@@ -26,6 +26,7 @@ def printable(text: str) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    """Write a count with its noun, as in "1 part" or "1,200 parts"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 

@@ -1,4 +1,4 @@
-"""The door for language models: named tools, whose arguments and replies are JSON."""
+"""The interface for language models: named tools, whose arguments and replies are JSON."""
 
 import inspect
 from collections.abc import Mapping
@@ -14,6 +14,8 @@ Call = tuple[str, dict[str, Any]]  # a tool's name and its arguments
 
 
 class Tool(TypedDict):
+    """The description of a tool, as a model or an MCP client is given it."""
+
     name: str
     description: str
     input_schema: dict[str, Any]
@@ -24,7 +26,8 @@ class ToolEnv(Protocol):
     """What `env.unwrapped` offers in AssemblyWorld and CHAIN."""
 
     @property
-    def tools(self) -> list[Tool]: ...
+    def tools(self) -> list[Tool]:
+        """The tools that `call` takes."""
 
     @property
     def instructions(self) -> str:
@@ -45,10 +48,13 @@ class Arguments(Description):
 
 
 class Toolbox:
+    """An environment's tools by name, each with the class of its arguments."""
+
     def __init__(self, **tools: type[Arguments]) -> None:
         self._tools = tools
 
     def describe(self) -> list[Tool]:
+        """List the tools with their descriptions and JSON schemas."""
         return [_describe(name, arguments) for name, arguments in self._tools.items()]
 
     def parse(self, name: object, arguments: object) -> Arguments:

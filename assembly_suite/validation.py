@@ -93,3 +93,15 @@ def _word(fault: ErrorDetails) -> str:
         rule = fault["msg"].replace("tuple", "list").replace("Tuple", "List")
         problem = f"{rule.replace(' after validation', '')} (got {reprlib.repr(fault['input'])})."
     return f"{field}: {problem}" if field else problem
+
+
+def difference(first: Mapping[str, Any], second: Mapping[str, Any]) -> str | None:
+    """Name the first entry, at any depth, in which two mappings differ."""
+    for key in {**first, **second}:
+        one, other = first.get(key), second.get(key)
+        if isinstance(one, Mapping) and isinstance(other, Mapping):
+            if inner := difference(one, other):
+                return f"{key}.{inner}"
+        elif one != other:
+            return f"{key} ({reprlib.repr(one)} against {reprlib.repr(other)})"
+    return None

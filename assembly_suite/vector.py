@@ -1,16 +1,25 @@
-"""What native vector environments share, so that they behave as Gymnasium's own do."""
+"""What native vector environments share: Gymnasium's conventions, reused memory and threads."""
 
+import functools
+import math
+import os
+import weakref
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, TypeVar
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from assembly_suite.conventions import check_seed
 from assembly_suite.errors import InputError, require_choice, require_integer
 
 Flags = NDArray[np.bool_]
+_TRACKED = 3  # a loop holds its last result while it makes the next
+T = TypeVar("T")
+MAX_THREADS = 256
 
 
 class NativeVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
@@ -82,3 +91,56 @@ def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     if isinstance(mode, AutoresetMode):
         return mode
     return AutoresetMode(require_choice("autoreset_mode", mode, [m.value for m in AutoresetMode]))
+
+
+class Recycler:
+    """Hands out uninitialised arrays of one shape, reusing the memory of those that are gone.
+
+    The allocator returns large blocks to the system, and faulting them in again costs several
+    times more than filling them. Memory is reused only once no array or view of it is left.
+    """
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        self.shape, self.dtype = shape, dtype
+        self._lent: deque[tuple[memoryview, weakref.ref[Any]]] = deque(maxlen=_TRACKED)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recycler, (self.shape, self.dtype)
+
+    def take(self) -> NDArray[Any]:
+        """Return an array that no one else holds. Its values are undefined."""
+        memory = self._unused_memory()
+        # Built on a memoryview, this array is the base of all later views, and so outlives them.
+        owner = np.frombuffer(memory, self.dtype)
+        self._lent.append((memory, weakref.ref(owner)))
+        return owner.reshape(self.shape)
+
+    def _unused_memory(self) -> memoryview:
+        for place, (memory, owner) in enumerate(self._lent):
+            if owner() is None:
+                del self._lent[place]
+                return memory
+        return np.empty(math.prod(self.shape), self.dtype).data
+
+
+@functools.cache
+def _pool(process_id: int) -> ThreadPoolExecutor:
+    """One pool a process, since a forked child inherits a pool but not its threads."""
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix=f"assembly-{process_id}")
+
+
+def run_on_threads(work: Callable[[T], None], shares: Sequence[T]) -> None:
+    """Call `work` on every share at once. The caller's thread takes the first.
+
+    numba's `prange` is avoided, since its default threading layer kills forked children.
+    """
+    if len(shares) == 1:
+        work(shares[0])
+        return
+    others = [_pool(os.getpid()).submit(work, share) for share in shares[1:]]
+    try:
+        work(shares[0])
+    finally:
+        wait(others)
+    for other in others:
+        other.result()

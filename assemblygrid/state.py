@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from assembly_suite.jit import Arena, Array, Int16, Int32, Struct, Table, opener
+from assembly_suite.jit import Arena, Array, Array2D, Int16, Int32, Struct, opener
 from assemblygrid.limits import MAX_TEAM
 from assemblygrid.tables.bounds import Bounds
 from assemblygrid.tables.cell import FOREIGN_SKILL, Cell, Point
@@ -287,21 +287,21 @@ class World(Arena):
     live: Array[Int16]  # rows of `products`: the undelivered ones, oldest first, then the unused
     stock: Array[Int32]  # by bin
     in_use: Array[Int32]  # by resource
-    access: Table[bool]  # [row, shelf]
+    access: Array2D[bool]  # [row, shelf]
     products: Array[Product]
-    source_bins: Table[Int32]  # [product slot, token place]
+    source_bins: Array2D[Int32]  # [product slot, token place]
     arms: Array[Arm]
-    skills: Table[float]  # [robot, skill]; empty unless the cell needs skills
+    skills: Array2D[float]  # [robot, skill]; empty unless the cell needs skills
     activities: Array[Activity]
     proposals: Array[Proposal]  # in key order
     flow_times: Array[int]  # of the latest tick's deliveries
 
     # Derived from the above at the end of every tick.
-    holders: Table[Int16]  # [product slot, token place], where `Product.held` has the bit
+    holders: Array2D[Int16]  # [product slot, token place], where `Product.held` has the bit
     orders: Array[Order]  # in slot order
-    picks: Table[Int32]  # [row, slot]: rows of `orders`
+    picks: Array2D[Int32]  # [row, slot]: rows of `orders`
     candidates: Array[Candidate]  # by product id, operation id and member list
-    options: Table[Int32]  # [robot, slot]: rows of `candidates`
+    options: Array2D[Int32]  # [robot, slot]: rows of `candidates`
 
     # Working space of the capacity search; the last three hold rows of `candidates`.
     tasks: Array[Task]

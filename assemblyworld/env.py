@@ -7,8 +7,8 @@ import gymnasium
 from numpy.typing import ArrayLike
 
 from assembly_suite import conventions
+from assembly_suite.conventions import require_flag, require_padding
 from assembly_suite.errors import require_choice, require_integer
-from assembly_suite.keywords import require_flag, require_padding
 from assembly_suite.reading import FilePath
 from assembly_suite.recording import Header, Recording, plain
 from assembly_suite.tools import Reply, Tool

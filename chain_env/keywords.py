@@ -7,9 +7,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from gymnasium import spaces
 
-from assembly_suite.conventions import check_image_size, check_render_mode
+from assembly_suite.conventions import check_image_size, check_own_file, check_render_mode
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.keywords import check_own_file
 from assembly_suite.pools import Pool
 
 T = TypeVar("T")

@@ -2,17 +2,17 @@
 
 from assembly_suite.jit.kernels import entry_point, kernel
 from assembly_suite.jit.pointers import clear, copy_into, memory_of, opener, viewer
-from assembly_suite.jit.structs import Arena, Array, Float32, Int8, Int16, Int32, Struct, Table
+from assembly_suite.jit.structs import Arena, Array, Array2D, Float32, Int8, Int16, Int32, Struct
 
 __all__ = [
     "Arena",
     "Array",
+    "Array2D",
     "Float32",
     "Int8",
     "Int16",
     "Int32",
     "Struct",
-    "Table",
     "clear",
     "copy_into",
     "entry_point",

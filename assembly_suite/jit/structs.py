@@ -38,11 +38,13 @@ class Array(Protocol[T]):
     def __len__(self) -> int: ...
 
 
-class Table(Protocol[T]):
+class Array2D(Protocol[T]):
     """A two-dimensional field."""
 
     @property
-    def shape(self) -> tuple[int, int]: ...
+    def shape(self) -> tuple[int, int]:
+        """The numbers of rows and columns."""
+
     def __getitem__(self, index: tuple[int, int], /) -> T: ...
     def __setitem__(self, index: tuple[int, int], value: T, /) -> None: ...
 
@@ -119,7 +121,7 @@ class Arena:
         cls.header, cls.pools = [], {}
         fixed = []
         for name, hint in _annotations(cls).items():
-            dimensions = {Array: 1, Table: 2}.get(typing.get_origin(hint))
+            dimensions = {Array: 1, Array2D: 2}.get(typing.get_origin(hint))
             if dimensions:
                 cls.pools[name] = (_dtype(typing.get_args(hint)[0]), dimensions)
                 cls.header.append((f"_{name}", np.int64, (1 + dimensions,)))

@@ -7,11 +7,12 @@ from assembly_suite.recording.files import (
     Header,
     Recording,
     is_recording,
+    plain,
     read_recording,
+    safe_name,
+    without_images,
 )
-from assembly_suite.recording.names import safe_name
 from assembly_suite.recording.playing import Recorder, replay, replay_steps, replies, restart
-from assembly_suite.recording.values import plain, without_images
 
 __all__ = [
     "NO_CALL",

@@ -1,23 +1,26 @@
-"""A recording is JSON Lines: a header that says how to start the episode, then one line a call."""
+"""The recording format: JSON Lines, with a header that starts the episode, then a line a call."""
 
 import itertools
 import json
+import math
 import os
-from collections.abc import Iterator, Mapping
+import re
+import reprlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, BinaryIO, Literal, Self
 
 import gymnasium
+import numpy as np
 from pydantic import Field, model_validator
 
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath, refuse_other_format
 from assembly_suite.recording.ledger import SUFFIX as LEDGER_SUFFIX
-from assembly_suite.recording.paths import absolute_paths, located_paths, relative_paths
-from assembly_suite.recording.values import plain
 from assembly_suite.registry import find
+from assembly_suite.tools import Reply
 from assembly_suite.validation import Description, Real, Whole
 from assembly_suite.writing import atomic_file, writing_to
 
@@ -25,7 +28,7 @@ FORMAT = "assembly-recording"
 MAX_RECORDING_BYTES = 200_000_000
 MAX_CALLS = 500_000
 NO_CALL = "(no call)"  # the name under which a model's turn without a call is kept
-_LONGEST = 10**9  # seconds, so that an export can give every call a date
+_LONGEST_TIME = 10**9  # seconds, so that an export can give every call a date
 _GLANCE = 65_536  # bytes of the first line in which the format is looked for
 _LEFT_OUT = [
     ("prompt", None),
@@ -36,9 +39,14 @@ _LEFT_OUT = [
 ]
 
 Env = gymnasium.Env[Any, Any]
+OWN_FILE_KEYWORDS = ("task", "puzzle")
+MAX_DEPTH = 32  # of nested arguments
+_LONGEST_NAME = 150  # bytes, which leaves room for a time and a suffix
 
 
 class Header(Description):
+    """A recording's first line, which says how to start its episode."""
+
     format: Literal["assembly-recording"] = "assembly-recording"
     version: Literal[1, 2] = 2
     env_id: str
@@ -77,7 +85,7 @@ class Entry(Description):
     name: Any
     arguments: Any
     reply: dict[str, Any]  # without the bytes of images
-    time: Annotated[Real, Field(ge=0, le=_LONGEST)]  # seconds since the reset
+    time: Annotated[Real, Field(ge=0, le=_LONGEST_TIME)]  # seconds since the reset
     text: str | None = None  # what a model said with the call
     read: str | None = None  # what it was sent in return, if that is not `reply`; "" for nothing
     same_turn: bool = False  # whether it came in one turn with the call before
@@ -86,11 +94,14 @@ class Entry(Description):
 
 @dataclass(frozen=True)
 class Recording:
+    """One recorded episode: how it began, and every call with its reply."""
+
     header: Header
     calls: tuple[Entry, ...] = ()
     origin: str = "recording"  # what error messages call it
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write the recording to a file, atomically."""
         keywords = relative_paths(self.header.keywords, Path(path))
         header = self.header.model_copy(update={"keywords": keywords})
         with atomic_file(Path(path), overwrite) as file:
@@ -114,7 +125,7 @@ def append(path: Path, entry: Entry, number: int) -> None:
 
 
 def is_recording(path: Path) -> bool:
-    """Whether it is meant to be one. Reading it may still show that it is damaged."""
+    """Whether a file is meant as a recording. Reading it may still show that it is damaged."""
     try:
         if not path.is_file():
             return False
@@ -178,3 +189,86 @@ def _documents(file: BinaryIO, path: FilePath) -> Iterator[tuple[str, Any]]:
                 raise InputError(
                     f"{path}: line {number} is damaged: it is not UTF-8 JSON."
                 ) from None
+
+
+def absolute_paths(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keywords with each path made absolute, as it is held in memory."""
+    return _converted(keywords, lambda path: str(path.expanduser().absolute()))
+
+
+def relative_paths(keywords: Mapping[str, Any], recording: Path) -> dict[str, Any]:
+    """Return the keywords with each path leading from the recording's folder, as it is stored.
+
+    A recording and its own object or puzzle can then move together.
+    """
+    return _converted(keywords, lambda path: _from_folder(path, recording.resolve().parent))
+
+
+def located_paths(keywords: Mapping[str, Any], recording: Path) -> dict[str, Any]:
+    """The keywords with each path leading to where its file is now, if it can be found."""
+
+    def locate(path: Path) -> str:
+        stated = Path(os.path.normpath(recording.resolve().parent / path))
+        return str(next(filter(os.path.exists, _places(path, stated, recording)), stated))
+
+    return _converted(keywords, locate)
+
+
+def _converted(keywords: Mapping[str, Any], convert: Callable[[Path], str]) -> dict[str, Any]:
+    paths = {
+        key: convert(Path(value))
+        for key in OWN_FILE_KEYWORDS
+        if isinstance(value := keywords.get(key), str) and not value.startswith("hub:")
+    }
+    return {**keywords, **paths}
+
+
+def _from_folder(path: Path, folder: Path) -> str:
+    with suppress(ValueError):  # no way leads to another of Windows' drives
+        # Its own name is kept even if it is a link's, since an object's name seeds its scatter.
+        path = Path(os.path.relpath(path.parent.resolve() / path.name, folder))
+    return path.as_posix()
+
+
+def _places(path: Path, stated: Path, recording: Path) -> Iterator[Path]:
+    """If one has moved without the other, the end of the path may lead on from a nearby folder.
+
+    A replay checks the task's fingerprint, so a namesake is never played in its place.
+    """
+    yield stated
+    names = [name for name in path.parts if name not in ("..", path.anchor)]
+    folders = [*recording.resolve().parents, Path.cwd(), *Path.cwd().parents]
+    for start in range(len(names)):
+        yield from (folder.joinpath(*names[start:]) for folder in folders)
+
+
+def plain(value: Any, strict: bool = False, depth: int = 0) -> Any:
+    """A copy made of JSON's types. What JSON cannot hold becomes text, unless `strict`."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, os.PathLike):
+        return str(Path(value).absolute())
+    if isinstance(value, Mapping) and depth < MAX_DEPTH:
+        return {str(key): plain(entry, strict, depth + 1) for key, entry in value.items()}
+    if isinstance(value, list | tuple) and depth < MAX_DEPTH:
+        return [plain(entry, strict, depth + 1) for entry in value]
+    if isinstance(value, str | int | None) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if strict:
+        raise InputError(f"{reprlib.repr(value)} cannot be recorded. Give a path or plain data.")
+    return reprlib.repr(value)
+
+
+def without_images(reply: Reply) -> Reply:
+    """A copy of a reply, in which the image blocks of `content` have lost their `data`."""
+    copy: Reply = plain(reply)
+    for block in copy.get("content", ()):
+        if isinstance(block, dict) and block.get("type") == "image":
+            block.pop("data", None)
+    return copy
+
+
+def safe_name(name: str) -> str:
+    """Turn a name into a file name that cannot lead out of a folder. A long one keeps its end."""
+    words = re.sub(r"[^\w-]+", "-", name).encode()[-_LONGEST_NAME:]
+    return words.decode(errors="ignore").strip("-") or "unnamed"

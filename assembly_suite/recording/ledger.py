@@ -20,6 +20,8 @@ EXECUTION_FAILURES = ("out_of_tokens", "timeout", "failed", "interrupted")
 
 
 class Ledger(Description):
+    """Who played a recorded episode, at what cost, and how it ended."""
+
     format: Literal["assembly-ledger"] = "assembly-ledger"
     version: Literal[1, 2] = 2
     task: str
@@ -42,14 +44,19 @@ class Ledger(Description):
 
     @classmethod
     def beside(cls, recording: Path) -> Self | None:
+        """Read the ledger of a recording, if it has one."""
         path = recording.with_suffix(SUFFIX)
         return cls.load(path) if path.exists() else None
 
     def save_beside(self, recording: Path) -> None:
+        """Write this as the ledger of a recording, in place of any earlier one."""
         write_json(recording.with_suffix(SUFFIX), self.model_dump(), overwrite=True)
 
 
 def run_of(recording: Path) -> str:
-    """The same for a task's recordings only if one is a retry of the other, and so replaces it."""
+    """Name the run that a recording belongs to.
+
+    Two recordings of a task share a run only if one is a retry of the other, and so replaces it.
+    """
     ledger, place = Ledger.beside(recording), recording.resolve()
     return f"{place.parent}, epoch {ledger.epoch}" if ledger and ledger.epoch else str(place)

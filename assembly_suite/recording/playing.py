@@ -1,5 +1,6 @@
 """Record an episode as it is played, and play a recording again."""
 
+import math
 import reprlib
 import secrets
 import time
@@ -11,19 +12,25 @@ import gymnasium
 import numpy as np
 from numpy.typing import ArrayLike
 
-from assembly_suite.conventions import check_render_mode
+from assembly_suite.conventions import StepResult, check_render_mode
 from assembly_suite.errors import InputError
 from assembly_suite.reading import FilePath
-from assembly_suite.recording import migration
-from assembly_suite.recording.files import Entry, Env, Header, Recording, append
-from assembly_suite.recording.values import difference, plain, without_images
+from assembly_suite.recording.files import (
+    Entry,
+    Env,
+    Header,
+    Recording,
+    append,
+    plain,
+    without_images,
+)
 from assembly_suite.registry import find
 from assembly_suite.tools import Reply, ToolEnv
 
 STEP = "step"  # AssemblyGrid has no tools, so each of its ticks is kept as a call of this name
 RUNNING_SCORE = ("t", "delivered", "wip")  # of its `info`
-
-Outcome = tuple[Any, Any, bool, bool, dict[str, Any]]
+TOLERANCE = 1e-6  # platforms differ in the last digits
+_NAMING_TOOLS = ("get_scene", "get_state", "get_object", "list_objects")
 
 
 class Recorder:
@@ -61,7 +68,7 @@ class Recorder:
         self._keep(entry)
         return reply
 
-    def step(self, actions: ArrayLike, *, text: str | None = None) -> Outcome:
+    def step(self, actions: ArrayLike, *, text: str | None = None) -> StepResult:
         """Play one tick of AssemblyGrid, as `env.step` does."""
         if _has_tools(self._env):
             raise InputError("AssemblyWorld and CHAIN are recorded with call(name, arguments).")
@@ -115,6 +122,7 @@ class TurnRecorder(Recorder):
         return self._carry_out(name, arguments, text, same_turn)
 
     def keep(self, entry: Entry, read: str, skipped: tuple[str, ...] = ()) -> None:
+        """Append a call that was held back, with what the model read of its reply."""
         self._keep(entry.model_copy(update={"read": read, "skipped": skipped}))
 
 
@@ -135,7 +143,7 @@ def replay_steps(recording: Recording, **keywords: Any) -> Iterator[Env]:
 def restart(recording: Recording, **keywords: Any) -> Env:
     """The environment as it was before the first call."""
     env = _start(recording, keywords)
-    needed = migration.keywords_for(recording, env)
+    needed = _keywords_for_version_1(recording, env)
     return _start(recording, keywords | needed) if needed else env
 
 
@@ -161,8 +169,8 @@ def replies(env: Env, recording: Recording) -> Iterator[Reply]:
     for number, entry in enumerate(recording.calls, start=1):
         try:
             reply = _repeat(env, entry)
-            expected = migration.expected_reply(recording, entry, reply)
-            fault = difference(expected, without_images(reply), "reply")
+            expected = _expected_reply(recording, entry, reply)
+            fault = _reply_difference(expected, without_images(reply), "reply")
         except InputError as error:
             fault = str(error).removesuffix(".")
         if fault:
@@ -187,7 +195,7 @@ def _call(env: Env, name: Any, arguments: Any, same_turn: bool) -> Reply:
     return cast(ToolEnv, env.unwrapped).call(name, arguments)
 
 
-def _as_reply(outcome: Outcome) -> Reply:
+def _as_reply(outcome: StepResult) -> Reply:
     _, reward, terminated, truncated, info = outcome
     score = {key: info[key] for key in RUNNING_SCORE}
     return {"reward": reward, **score, "terminated": terminated, "truncated": truncated}
@@ -201,3 +209,55 @@ def _require_bare_grid(env: Env) -> None:
     """A wrapper could change actions or rewards, and the recording would then not replay."""
     if not isinstance(env, gymnasium.Env) or env.spec is None or env.spec.additional_wrappers:
         raise InputError("Record the environment as gymnasium.make returns it, with no wrapper.")
+
+
+def _reply_difference(old: Any, new: Any, where: str) -> str | None:
+    """The first place where two replies differ, in words."""
+    if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
+        # Wording may improve, and codes may not change. Beside a `code`, `error` is wording.
+        wording = ("message", "error") if "code" in old else ("message",)
+        pairs = [(old[key], new[key], f"{where}.{key}") for key in old if key not in wording]
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        pairs = [(old[k], new[k], f"{where}[{k}]") for k in range(len(old))]
+    elif old == new or (
+        isinstance(old, float)
+        and isinstance(new, float)
+        and math.isclose(old, new, rel_tol=TOLERANCE, abs_tol=TOLERANCE)
+    ):
+        return None
+    else:
+        return f"{where} was {reprlib.repr(old)} and is now {reprlib.repr(new)}"
+    return next(filter(None, (_reply_difference(*pair) for pair in pairs)), None)
+
+
+def _keywords_for_version_1(recording: Recording, env: Env) -> dict[str, Any]:
+    """The keywords that a recording of version 1 needs to reach the state that it reached then.
+
+    Its puzzles answered past their budget, and answered `get_piece_info` unlisted. `env` has been
+    started as the header says.
+    """
+    keywords: dict[str, Any] = {}
+    if recording.header.version == 1:
+        if len(recording.calls) > getattr(env.unwrapped, "max_steps", math.inf):
+            keywords["max_steps"] = len(recording.calls)
+        replies = (call.reply for call in recording.calls if call.name == "get_piece_info")
+        if any("info" in reply or reply.get("error") == "PieceNotFound" for reply in replies):
+            keywords["piece_info"] = True
+    return keywords
+
+
+def _expected_reply(recording: Recording, entry: Entry, reply: Reply) -> Reply:
+    """Version 1's scenes named the object's design and its parts, which leaked the answer."""
+    if recording.header.version == 1 and entry.name in _NAMING_TOOLS:
+        return dict(_renamed(entry.reply, reply))
+    return entry.reply
+
+
+def _renamed(old: Any, new: Any) -> Any:
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(_renamed, old, new))
+    if not (isinstance(old, dict) and isinstance(new, dict)):
+        return old
+    name = {"name": new["name"]} if "name" in old and "name" in new else {}
+    objects = {"objects": _renamed(old["objects"], new.get("objects"))} if "objects" in old else {}
+    return old | name | objects

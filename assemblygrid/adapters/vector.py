@@ -8,12 +8,10 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from assembly_suite.buffers import Recycler
 from assembly_suite.conventions import check_options, check_render_mode
 from assembly_suite.errors import require_integer
-from assembly_suite.jit.threads import MAX_THREADS, run_on_threads
 from assembly_suite.validation import Source
-from assembly_suite.vector import Flags, NativeVectorEnv
+from assembly_suite.vector import MAX_THREADS, Flags, NativeVectorEnv, Recycler, run_on_threads
 from assemblygrid.adapters import common
 from assemblygrid.batch.loops import Floats, Integers, Masks
 from assemblygrid.batch.metrics import Metrics, episode_metrics

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from assembly_suite.jit import Arena, Array, Float32, Int16, Int32, Struct, Table, opener
+from assembly_suite.jit import Arena, Array, Array2D, Float32, Int16, Int32, Struct, opener
 from assemblygrid.actions import DIRECTIONS
 from assemblygrid.description.recipe import SKILLS
 from assemblygrid.limits import MAX_RESOURCES, MAX_TEAM
@@ -231,7 +231,7 @@ class Cell(Arena):
     stations: Array[Station]
     models: Array[Model]
     teams: Array[Team]  # in the order of their member lists
-    teams_with: Table[TeamList]  # [robot, largest size - 1]
+    teams_with: Array2D[TeamList]  # [robot, largest size - 1]
     recipe_draws: Array[int]  # the recipe of each entry of `recipe_ids`
     recipes: Array[Recipe]
     operations: Array[Operation]
@@ -240,7 +240,7 @@ class Cell(Arena):
     tokens: Array[Token]
     raw_tokens: Array[int]
     roles: Array[Role]
-    has_tools: Table[bool]  # [role, model]
+    has_tools: Array2D[bool]  # [role, model]
     tasks: Array[Label]
     bins: Array[Bin]
     bins_by_shelf: Array[int]  # rows of `bins`

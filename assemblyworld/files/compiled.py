@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from assembly_suite.errors import InputError
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assemblyworld.assembly import Faces, Floats
 from assemblyworld.files.polygons import triangles_of
 from assemblyworld.geometry import transform

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from assembly_suite.errors import InputError
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assemblyworld.files.access import file_sha256, require_hash
 
 INDEX = "benchmark.json"

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from assembly_suite.errors import InputError
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assembly_suite.reading import decode_text
 from assemblyworld.files.gltf import read_gltf
 from assemblyworld.files.polygons import Mesh, Node, named_apart

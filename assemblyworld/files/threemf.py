@@ -11,7 +11,7 @@ from xml.parsers import expat
 import numpy as np
 
 from assembly_suite.errors import InputError
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assemblyworld.assembly import Floats
 from assemblyworld.files.polygons import (
     Mesh,

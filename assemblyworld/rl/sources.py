@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from assembly_suite.conventions import check_own_file
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.keywords import check_own_file
 from assembly_suite.pools import Pool, TaskGenerator, open_pool
 from assembly_suite.reading import FilePath
 from assembly_suite.registry import LEVELS, find

@@ -7,11 +7,11 @@ from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from assembly_suite.differences import difference
 from assembly_suite.errors import InputError
 from assembly_suite.recording import Header, read_recording, safe_name
+from assembly_suite.recording.files import OWN_FILE_KEYWORDS
 from assembly_suite.recording.ledger import Ledger
-from assembly_suite.recording.paths import OWN_FILE_KEYWORDS
+from assembly_suite.validation import difference
 from assembly_suite.writing import writing_to
 
 _WORTH_ANOTHER_TRY = ("failed", "interrupted")  # the other endings are the model's own doing

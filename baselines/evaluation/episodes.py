@@ -8,11 +8,11 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from assembly_suite.differences import difference
 from assembly_suite.errors import InputError
 from assembly_suite.recording import Header, is_recording, read_recording
 from assembly_suite.recording.ledger import EXECUTION_FAILURES, Ledger, run_of
 from assembly_suite.registry import find
+from assembly_suite.validation import difference
 
 Figures = dict[str, Any]
 

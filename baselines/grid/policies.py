@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assembly_suite.errors import InputError, require_choice, suggest
-from assembly_suite.extras import require_extra
-from assembly_suite.importing import import_function
+from assembly_suite.importing import import_function, require_extra
 from assembly_suite.reading import FilePath
 from assemblygrid.batch.loops import Floats, Masks
 from assemblygrid.batch.worlds import Batch, as_actions, refuse_out_of_range

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assembly_suite.reading import FilePath
 from assembly_suite.validation import Source
 from baselines.training.job import describe_job

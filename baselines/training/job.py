@@ -10,9 +10,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from assembly_suite import registry
-from assembly_suite.differences import difference
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.validation import Description, Name, Source, Whole
+from assembly_suite.validation import Description, Name, Source, Whole, difference
 from assemblygrid.description.blueprint import Blueprint, describe
 from baselines.training.settings import SETTINGS, Settings
 

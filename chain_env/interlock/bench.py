@@ -1,6 +1,6 @@
 """The state of one interlock episode, and how far each piece can go before it meets another."""
 
-from assembly_suite.jit import Arena, Array, Float32, Int8, Int16, Table, kernel, opener
+from assembly_suite.jit import Arena, Array, Array2D, Float32, Int8, Int16, kernel, opener
 
 ENDLESS = 2**40  # the gap between pieces that never meet
 
@@ -16,16 +16,16 @@ class Bench(Arena):
     # The pieces, each with its corner at the origin.
     count: int
     sizes: Array[int]
-    cells: Table[Int8]  # by piece: x, y and z of each cell in turn
-    lines: Table[int]  # by piece, then axis and place across it: the set of cells along the axis
+    cells: Array2D[Int8]  # by piece: x, y and z of each cell in turn
+    lines: Array2D[int]  # by piece, then axis and place across it: the set of cells along the axis
     upright: Array[bool]  # not turned from the way it lies in the lock
-    goal: Table[Int16]  # (piece, axis): the corners as assembled
+    goal: Array2D[Int16]  # (piece, axis): the corners as assembled
 
     # The position.
-    corners: Table[int]
+    corners: Array2D[int]
     part: Array[int]  # by piece: the set that it has not yet split from
-    gaps: Table[int]  # (way, piece × capacity + other)
-    reach: Table[int]  # scratch, (piece, other): the longest slide that does not push the other
+    gaps: Array2D[int]  # (way, piece × capacity + other)
+    reach: Array2D[int]  # scratch, (piece, other): the longest slide that does not push the other
 
     # The account.
     max_steps: int
@@ -38,9 +38,9 @@ class Bench(Arena):
     reward: float
 
     # What the agent is shown.
-    pieces: Table[Int8]
-    positions: Table[Int16]
-    together: Table[Int8]
+    pieces: Array2D[Int8]
+    positions: Array2D[Int16]
+    together: Array2D[Int8]
     steps_left: Array[Float32]
     action_mask: Array[Int8]
 

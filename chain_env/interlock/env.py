@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from assembly_suite.conventions import require_flag
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.keywords import require_flag
 from assembly_suite.pools import open_pool
 from assembly_suite.tools import Arguments, Call, Reply
 from assembly_suite.validation import Source

@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
+from assembly_suite.conventions import require_padding
 from assembly_suite.errors import InputError
 from assembly_suite.jit import memory_of
-from assembly_suite.keywords import require_padding
 from chain_env.interlock import turns
 from chain_env.interlock.bench import Bench
 from chain_env.interlock.lock import Lock, Move, members

@@ -1,6 +1,6 @@
 """The state of one stacking episode, with the tables of its puzzle."""
 
-from assembly_suite.jit import Arena, Array, Float32, Int8, Int16, Int32, Table, kernel, opener
+from assembly_suite.jit import Arena, Array, Array2D, Float32, Int8, Int16, Int32, kernel, opener
 
 NOWHERE = NOBODY = -1
 
@@ -17,13 +17,13 @@ class Board(Arena):
     grid_height: int
     slots_per_piece: int
     floor: Array[int]  # a set of cells
-    around: Table[int]  # by cell: the set of its neighbours
+    around: Array2D[int]  # by cell: the set of its neighbours
 
     # Fixed with the puzzle.
     piece_count: int
     volume: int
     first_row: Array[int]  # by piece, and then the end
-    row_cells: Table[int]
+    row_cells: Array2D[int]
     row_slot: Array[Int32]
 
     # The position.
@@ -31,7 +31,7 @@ class Board(Arena):
     owner: Array[Int16]  # by cell: a piece, or NOBODY
     taken: Array[int]  # the set of owned cells
     touching: Array[int]  # the set of cells on the floor or beside an owned one
-    feet: Table[int]  # scratch for the test of stability
+    feet: Array2D[int]  # scratch for the test of stability
 
     # The account.
     steps: int
@@ -45,7 +45,7 @@ class Board(Arena):
     # What the agent is shown.
     box: Array[Int8]
     filled: Array[Int8]
-    pieces: Table[Int8]
+    pieces: Array2D[Int8]
     loose: Array[Int8]
     placed: Array[Int8]
     steps_left: Array[Float32]

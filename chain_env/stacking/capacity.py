@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from gymnasium import spaces
 
+from assembly_suite.conventions import require_padding
 from assembly_suite.errors import InputError
-from assembly_suite.keywords import require_padding
 from chain_env.polycubes import Cell, orientations
 from chain_env.stacking.bitboards import placements
 from chain_env.stacking.puzzle import Puzzle, box_name

@@ -8,7 +8,7 @@ share their rows: a shape's column opens only when one copy is left.
 import numpy as np
 from numpy.typing import NDArray
 
-from assembly_suite.jit import Arena, Array, Int32, Struct, Table, entry_point, kernel, opener
+from assembly_suite.jit import Arena, Array, Array2D, Int32, Struct, entry_point, kernel, opener
 
 FOUND, EXHAUSTED, PAUSED = range(3)
 _MANY = 16  # the counters stop here
@@ -29,7 +29,7 @@ class Search(Arena):
     count: int  # covers found, each with the weight of its rows
     cell_count: int
     frames: Array[Frame]  # one more than there are pieces
-    open: Table[int]  # (depth, word): the columns to be covered exactly once
+    open: Array2D[int]  # (depth, word): the columns to be covered exactly once
     copies: Array[int]  # by shape: how many are not yet placed
     shape: Array[Int32]  # by row
     weight: Array[Int32]  # by row

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from assembly_suite.keywords import require_flag
+from assembly_suite.conventions import require_flag
 from assembly_suite.tools import Arguments, Call, Reply
 from chain_env.doors import Outcome, PuzzleEnv
 from chain_env.drawing.views import Pixels

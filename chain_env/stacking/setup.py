@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from assembly_suite.conventions import require_flag
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.keywords import require_flag
 from assembly_suite.pools import open_pool
 from assembly_suite.validation import Source
 from chain_env.keywords import Supply, check_custom, check_max_steps

@@ -12,10 +12,9 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from assembly_suite.buffers import Recycler
 from assembly_suite.conventions import check_options
 from assembly_suite.errors import InputError, require_integer
-from assembly_suite.vector import Flags, NativeVectorEnv
+from assembly_suite.vector import Flags, NativeVectorEnv, Recycler
 from chain_env.doors import RENDER_METADATA
 from chain_env.drawing.views import Pixels
 from chain_env.keywords import IMAGE_SIZE, RESET_OPTIONS, Sight

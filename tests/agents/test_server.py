@@ -195,6 +195,6 @@ def test_the_commands_load_without_importing_the_extra():
 
 @pytest.mark.parametrize("line", [f"serve {STACKING}", f"agent {STACKING} --model a/b"])
 def test_without_the_extra(assembly, monkeypatch, line):
-    monkeypatch.setattr("assembly_suite.extras.find_spec", lambda name: None)
+    monkeypatch.setattr("assembly_suite.importing.find_spec", lambda name: None)
     status, _, errors = assembly(line)
     assert status == 2 and errors.count("\n") == 1 and ".[agents]" in errors

@@ -1,6 +1,6 @@
 import numpy as np
 
-from assembly_suite.buffers import Recycler
+from assembly_suite.vector import Recycler
 
 
 def test_memory_is_reused_only_once_every_view_of_it_is_gone():

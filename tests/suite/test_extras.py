@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from assembly_suite import InputError, extras
+from assembly_suite import InputError, importing
 
 COMMIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
 
@@ -19,7 +19,7 @@ COMMIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
 )
 def test_a_missing_extra_is_installed_from_where_the_suite_came(monkeypatch, origin, target):
     installed = SimpleNamespace(read_text=lambda _: json.dumps(origin))
-    monkeypatch.setattr(extras, "distributions", lambda name: [installed])
+    monkeypatch.setattr(importing, "distributions", lambda name: [installed])
     with pytest.raises(InputError) as refusal:
-        extras.require_extra("train", "no_such_module")
+        importing.require_extra("train", "no_such_module")
     assert str(refusal.value).endswith(f'pip install "{target}"')

@@ -17,12 +17,12 @@ def grow(value):
     return value + STEP
 """,
     "caller.py": """
-from assembly_suite.jit import Arena, Array, Table, entry_point, memory_of, opener
+from assembly_suite.jit import Arena, Array, Array2D, entry_point, memory_of, opener
 from toy import callee
 
 class Box(Arena):
     head: int
-    cells: Table[int]
+    cells: Array2D[int]
     tail: Array[int]
 
 open_box = opener(Box)

@@ -22,12 +22,12 @@ def test_splits_are_disjoint_whatever_their_seeds_and_hold_no_benchmark_task():
     assert len({*train, *held_out, 7, 8}) == 150 + 15 + 2
 
 
-def test_a_family_that_is_used_up_says_so():
+def test_a_generator_that_is_used_up_says_so():
     with pytest.raises(InputError, match=r"gave only 1\d\d distinct tasks.*Lower pool_size"):
         open_pool(RESIDUES, 200, 0, "train")[199]
 
 
-@pytest.mark.parametrize("family", [objects("fracture", "easy"), LOCKS["easy"], PUZZLES["easy"]])
-def test_a_copy_shares_the_pool(family):
-    pool = open_pool(family, None, 0, "train")
+@pytest.mark.parametrize("generator", [objects("fracture", "easy"), LOCKS["easy"], PUZZLES["easy"]])
+def test_a_copy_shares_the_pool(generator):
+    pool = open_pool(generator, None, 0, "train")
     assert pickle.loads(pickle.dumps(pool)) is pool

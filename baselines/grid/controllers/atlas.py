@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from assembly_suite.jit import Arena, Array, Struct, Table, kernel, opener
+from assembly_suite.jit import Arena, Array, Array2D, Struct, kernel, opener
 from assemblygrid.actions import NONE
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.recipe import Recipe
@@ -29,7 +29,7 @@ class Atlas(Arena):
     columns: int
     topology: int
     seat_of: Array[int]  # by token name. A finished item has no seat, and goes east
-    meeting_places: Table[Seat]  # [product id modulo their number, seat]
+    meeting_places: Array2D[Seat]  # [product id modulo their number, seat]
 
 
 open_atlas = opener(Atlas)

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from assembly_suite.jit import Arena, Array, Int32, Struct, Table, opener
+from assembly_suite.jit import Arena, Array, Array2D, Int32, Struct, opener
 from assemblygrid.actions import NONE
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.config import Config
@@ -38,8 +38,8 @@ class Errand(Struct):
 class Lanes(Arena):
     mixed: bool  # an operation or an item may be beyond some robots
     errands: Array[Errand]  # by token name, and lastly of a finished item
-    goals: Table[Int32]  # [product id modulo their number, errand]: rows of `ticks_left`
-    ticks_left: Table[Int32]  # [goal, robot]
+    goals: Array2D[Int32]  # [product id modulo their number, errand]: rows of `ticks_left`
+    ticks_left: Array2D[Int32]  # [goal, robot]
 
 
 open_lanes = opener(Lanes)

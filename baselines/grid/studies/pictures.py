@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from assembly_suite.errors import InputError
-from assembly_suite.extras import require_extra
+from assembly_suite.importing import require_extra
 from assembly_suite.writing import atomic_file, check_destination
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from assembly_suite.differences import difference
+from assembly_suite.validation import difference
 from baselines.training.report.bootstrap import (
     Aggregate,
     Scores,

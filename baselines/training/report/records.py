@@ -9,9 +9,9 @@ from statistics import fmean
 from typing import Any, Self
 
 from assembly_suite import registry
-from assembly_suite.differences import difference
 from assembly_suite.errors import InputError, require_choice
 from assembly_suite.reading import read_document
+from assembly_suite.validation import difference
 from assembly_suite.writing import DRAFT_SUFFIX
 from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
 from assemblygrid.description.blueprint import Blueprint, describe

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
-from assembly_suite.jit.chance import Stream, below
+from chain_env.interlock.generators.chance import Stream, below
 from chain_env.interlock.solver.block import EMPTY, FACES, Block, is_whole
 from chain_env.interlock.solver.contacts import closure, has, size_of, take_survey
 from chain_env.interlock.solver.memory import MAX_PIECES, Search, open_search

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from assembly_suite.jit import memory_of
-from assembly_suite.jit.chance import open_stream
 from assembly_suite.pools import derive_seed
 from chain_env.interlock.generators.blanks import (
     Blank,
@@ -15,6 +14,7 @@ from chain_env.interlock.generators.blanks import (
     cube_blank,
     is_shared,
 )
+from chain_env.interlock.generators.chance import open_stream
 from chain_env.interlock.generators.climbing import Goal, climb
 from chain_env.interlock.solver.block import EMPTY, Block, block_from_grid, pieces_of
 from chain_env.interlock.solver.memory import allocate_search

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from assembly_suite.jit import Arena, Array, Int16, Int32, Struct, Table, opener
+from assembly_suite.jit import Arena, Array, Array2D, Int16, Int32, Struct, opener
 
 MAX_PIECES = 62
 MAX_SIDE = 256  # with MAX_PIECES, this keeps the offsets within a part under 2**15
@@ -77,13 +77,13 @@ class Search(Arena):
     rod_counts: Annotated[Array[int], 3]
     movers: Annotated[Array[int], MAX_PIECES + 1]  # a stack of half-made choices of a group ...
     stayers: Annotated[Array[int], MAX_PIECES + 1]  # ... and of the pieces left out of it
-    origins: Table[int]  # (pieces, 3): each piece's offset when its stage began
-    shifts: Table[int]  # (pieces, 3): its offset in the configuration being surveyed
-    rods: Table[Rod]  # (3, cells)
+    origins: Array2D[int]  # (pieces, 3): each piece's offset when its stage began
+    shifts: Array2D[int]  # (pieces, 3): its offset in the configuration being surveyed
+    rods: Array2D[Rod]  # (3, cells)
     sightings: Array[Sighting]  # (cells,)
     lines: Array[Int32]  # hash table of the latest sighting on a line
     configurations: Array[Configuration]
-    offsets: Table[Int16]  # (configurations, 3 * pieces): from the origins
+    offsets: Array2D[Int16]  # (configurations, 3 * pieces): from the origins
     index: Array[Int32]  # hash table of configurations, counted from 1 so that 0 is a free slot
 
 

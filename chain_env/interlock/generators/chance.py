@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from assembly_suite.jit.kernels import kernel
+from assembly_suite.jit import kernel
 
 Stream = NDArray[np.uint64]  # one word of state
 
