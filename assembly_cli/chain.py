@@ -18,23 +18,21 @@ from assembly_suite.pools import derive_seed
 from assembly_suite.terminal import printable
 from assembly_suite.writing import as_json, check_destination, write_files
 from chain_env.catalogue import find_puzzle, levels
-from chain_env.drawing.film import FRAMES_PER_SECOND
-from chain_env.drawing.views import Pixels
-from chain_env.interlock import manifest as lock_files
-from chain_env.interlock.drawing import draw_episode
-from chain_env.interlock.episode import Capacity, Episode
-from chain_env.interlock.generators import DEFAULT_BUDGET, KINDS, generate_lock
+from chain_env.drawing import FRAMES_PER_SECOND, Pixels
+from chain_env.interlock import levels as lock_files
+from chain_env.interlock.drawing import draw_lock
+from chain_env.interlock.generator import DEFAULT_BUDGET, KINDS, generate_lock
 from chain_env.interlock.levels import distinct_locks
 from chain_env.interlock.lock import Lock
-from chain_env.pieces import MAX_PIECES
-from chain_env.polycubes import signature
+from chain_env.interlock.simulator import LockCapacity, LockSimulator
+from chain_env.polycubes import MAX_PIECES, signature
 from chain_env.solving import (
     describe_difficulty,
     find_solution,
 )
-from chain_env.stacking import manifest as stacking_files
+from chain_env.stacking import levels as stacking_files
 from chain_env.stacking.drawing import draw_position
-from chain_env.stacking.generator import Settings, generate
+from chain_env.stacking.generator import GeneratorOptions, generate
 from chain_env.stacking.levels import level_records
 from chain_env.stacking.puzzle import box_name, check_box
 
@@ -108,7 +106,7 @@ def stacking(
     """Cut a box into polycubes."""
     if not (sides := re.fullmatch(r"(\d{1,9})[x×](\d{1,9})[x×](\d{1,9})", box.lower())):
         raise InputError(f"The box must be written like 3x4x4, not {box[:40]!r}.")
-    settings = Settings(
+    settings = GeneratorOptions(
         check_box([int(side) for side in sides.groups()]),
         _MODES[require_choice("difficulty", difficulty, _MODES)],
         None if pieces is None else require_integer("--pieces", pieces, 2, MAX_PIECES),
@@ -149,9 +147,9 @@ def lock(
 
 
 def _lock_files(new: Lock) -> tuple[dict[str, Any], Pixels]:
-    episode = Episode(Capacity.of(new), assemble=False, collision_mask=False)
+    episode = LockSimulator(LockCapacity.of(new), assemble=False, collision_mask=False)
     episode.load(new, max_steps=1)
-    return lock_files.manifest_of(new), draw_episode(episode, _PICTURE_SIZE)
+    return lock_files.manifest_of(new), draw_lock(episode, _PICTURE_SIZE)
 
 
 def _paths(out: Path, stem: str, count: int, overwrite: bool) -> list[Path]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from assembly_suite.errors import InputError
 from assembly_suite.writing import check_destination, write_json
-from chain_env.interlock.generators import generate_lock
+from chain_env.interlock.generator import generate_lock
 from chain_env.interlock.levels import STEP_BUDGETS
 from chain_env.interlock.lock import Lock
 from chain_env.interlock.solver import analyse_burr

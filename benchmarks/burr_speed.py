@@ -17,7 +17,7 @@ import numpy as np
 from grid_speed import gymnasium_peer, rate
 
 from assembly_suite.pools import SPLITS, open_pool
-from chain_env.interlock.levels import FAMILIES, lock_signature
+from chain_env.interlock.levels import GENERATORS, lock_signature
 from chain_env.interlock.solver import analyse_burr
 
 
@@ -53,8 +53,8 @@ def solver_speed(recordings: Path, repeats: int) -> dict[str, Any]:
 
 
 def pool_cost(difficulty: str, split: str) -> dict[str, Any]:
-    pool = open_pool(FAMILIES[difficulty], None, 0, split)
-    FAMILIES[difficulty].draw(0)  # compiles
+    pool = open_pool(GENERATORS[difficulty], None, 0, split)
+    GENERATORS[difficulty].draw(0)  # compiles
     start = time.process_time()
     locks = list(pool)
     seconds = time.process_time() - start
@@ -78,7 +78,7 @@ def main() -> None:
     arguments = parser.parse_args()
     figures = {"solver": solver_speed(arguments.recordings, arguments.repeats)}
     if arguments.pools:
-        for difficulty in FAMILIES:
+        for difficulty in GENERATORS:
             figures[difficulty] = {split: pool_cost(difficulty, split) for split in SPLITS}
     print(json.dumps(figures, indent=1))
     if arguments.json:

@@ -22,9 +22,9 @@ from assembly_suite.pools import open_pool
 from assembly_suite.registry import LEVELS
 from chain_env.polycubes import at_origin
 from chain_env.stacking.bitboards import placements
-from chain_env.stacking.generator import Settings, draw_candidate
-from chain_env.stacking.levels import FAMILIES, benchmark_puzzles
-from chain_env.stacking.symmetry import orbit_weights
+from chain_env.stacking.generator import GeneratorOptions, draw_candidate
+from chain_env.stacking.levels import GENERATORS, benchmark_puzzles
+from chain_env.stacking.packing import orbit_weights
 
 # The original's figures, a second, where CartPole made this many steps.
 THEIR_CARTPOLE = 89_179
@@ -83,9 +83,9 @@ def batch_play(env_id: str, envs: int = 64, steps: int = 100) -> Run:
 
 
 def pool_seconds(difficulty: str) -> float:
-    FAMILIES[difficulty].draw(0)
+    GENERATORS[difficulty].draw(0)
     start = time.process_time()
-    assert len(list(open_pool(FAMILIES[difficulty], None, 0, "train"))) == 1000
+    assert len(list(open_pool(GENERATORS[difficulty], None, 0, "train"))) == 1000
     return time.process_time() - start
 
 
@@ -106,7 +106,7 @@ def steps() -> dict[str, Any]:
 
 def against_the_original() -> dict[str, float]:
     def candidates() -> int:
-        rng, settings = Random(next(seeds)), Settings((3, 4, 4), "hard", min_nodes=0)
+        rng, settings = Random(next(seeds)), GeneratorOptions((3, 4, 4), "hard", min_nodes=0)
         return sum(draw_candidate(settings, rng) is not None for _ in range(60))
 
     seeds = iter(range(BLOCKS + 1))

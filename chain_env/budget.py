@@ -1,4 +1,4 @@
-"""Searches take a budget, and running out of it says nothing about the puzzle."""
+"""The error of a search that runs out of its budget, which says nothing about the puzzle."""
 
 from typing import Any
 

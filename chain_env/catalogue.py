@@ -1,4 +1,4 @@
-"""Both families' puzzles, by the name of a level or from a file."""
+"""Boxes and locks, by the name of a level or from a file."""
 
 import difflib
 from collections.abc import Mapping
@@ -10,12 +10,12 @@ from assembly_suite.reading import read_document
 from assembly_suite.registry import LEVELS, find
 from chain_env.files import parse_as
 from chain_env.interlock import levels as locks
-from chain_env.interlock.episode import Capacity as LockCapacity
+from chain_env.interlock.levels import LockFile
 from chain_env.interlock.lock import Lock
-from chain_env.interlock.manifest import LockFile
+from chain_env.interlock.simulator import LockCapacity
 from chain_env.stacking import levels as stacks
-from chain_env.stacking.capacity import Capacity, require_fit
-from chain_env.stacking.manifest import Manifest
+from chain_env.stacking.boards import StackingCapacity, require_fit
+from chain_env.stacking.levels import StackingFile
 from chain_env.stacking.puzzle import Puzzle, box_name
 
 _STACKING_IDS = {f"CHAIN-Stacking-{each}-v1" for each in (*LEVELS, "Custom")}
@@ -36,6 +36,7 @@ def is_stacking(env_id: str) -> bool:
 
 
 def find_puzzle(name_or_file: str) -> Puzzle | Lock:
+    """Return the level of this name, or else the puzzle in this file."""
     named: dict[str, Puzzle | Lock] = {**stacks.benchmark_puzzles(), **locks.benchmark_locks()}
     if name_or_file in named:
         return named[name_or_file]
@@ -52,16 +53,16 @@ def check_puzzle_file(path: Path) -> str:
     if isinstance(puzzle, Lock):
         LockCapacity.of(puzzle).playable(str(path))
         return f"Valid lock {puzzle.name!r}: {_sizes(puzzle)}."
-    require_fit(Capacity.of(puzzle), replace(puzzle, name=str(path)))
+    require_fit(StackingCapacity.of(puzzle), replace(puzzle, name=str(path)))
     summary = f"Valid stacking puzzle {puzzle.name!r}: {_sizes(puzzle)} in {box_name(puzzle.box)}."
-    if Manifest.parse(document, str(path)).order_is_clear() is False:
+    if StackingFile.parse(document, str(path)).order_is_clear() is False:
         return f"{summary}\nIts assembly_order does not build its solution. Play does not use it."
     return summary
 
 
 def _parse(document: object, path: Path) -> Puzzle | Lock:
     if _describes_a_box(document):
-        return parse_as(Manifest, document, str(path), Manifest.puzzle)
+        return parse_as(StackingFile, document, str(path), StackingFile.puzzle)
     return parse_as(LockFile, document, str(path), LockFile.lock)
 
 

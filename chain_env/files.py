@@ -1,4 +1,4 @@
-"""What the two families' puzzle files share, and the package's own data."""
+"""What the files of boxes and of locks share, and the package's own data."""
 
 import hashlib
 import json
@@ -17,6 +17,8 @@ F = TypeVar("F", bound="PuzzleFile")
 
 
 class PuzzleFile(Description):
+    """The keys that every puzzle file has."""
+
     version: Literal[1] = 1
     name: Name = "custom"
     pieces: Any  # `check_pieces` words its faults better than pydantic
@@ -30,6 +32,7 @@ def load_as(kind: type[F], source: Source, convert: Callable[[F], T]) -> T:
 
 
 def parse_as(kind: type[F], content: object, origin: str, convert: Callable[[F], T]) -> T:
+    """Validate a document and convert it, and name `origin` in every fault."""
     document = kind.parse(content, origin)
     try:
         return convert(document)

@@ -1,4 +1,4 @@
-"""Both families' rewards are changes in one score, so undoing a move takes back what it paid."""
+"""The reward of both environments: the change in one score, so that no loop of moves gains."""
 
 from assembly_suite.jit import kernel
 
@@ -7,4 +7,5 @@ SOLVING_BONUS = 1.0
 
 @kernel
 def score(progress: float, solved: bool) -> float:
+    """The score of a position: its progress, from 0 to 1, and a bonus if it is solved."""
     return progress + SOLVING_BONUS * solved

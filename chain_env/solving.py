@@ -1,19 +1,18 @@
-"""Solve a puzzle of either family, and say what makes it hard."""
+"""Solve a box or a lock, and say what makes it hard."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from assembly_suite.tools import Call
 from chain_env.budget import SearchBudgetError
-from chain_env.drawing.views import Pixels
+from chain_env.drawing import Pixels
 from chain_env.interlock import drawing as lock_drawing
 from chain_env.interlock import solver as lock_solver
 from chain_env.interlock import tools as lock_tools
 from chain_env.interlock.lock import Lock
-from chain_env.interlock.spreading import spread
+from chain_env.interlock.planning import spread
 from chain_env.stacking import drawing, planning, tools
-from chain_env.stacking.boards import Boards, Rules
-from chain_env.stacking.capacity import Capacity
+from chain_env.stacking.boards import Boards, Rules, StackingCapacity
 from chain_env.stacking.packing import DEFAULT_BUDGET, Budget, count_packings, packings
 from chain_env.stacking.puzzle import Puzzle, box_name
 
@@ -47,7 +46,7 @@ def _analyse_lock(lock: Lock, budget: int | None) -> lock_solver.Analysis:
 
 
 def _fill(puzzle: Puzzle, budget: int | None) -> tuple[list[Call], Iterator[Pixels]] | None:
-    boards = Boards(1, Capacity.of(puzzle), Rules(max_steps=len(puzzle.pieces)))
+    boards = Boards(1, StackingCapacity.of(puzzle), Rules(max_steps=len(puzzle.pieces)))
     boards.load(0, puzzle)
     steps = planning.reference_plan(boards, Budget(DEFAULT_BUDGET if budget is None else budget))
     return (

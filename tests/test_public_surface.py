@@ -19,7 +19,7 @@ from pydantic import BaseModel
 from assembly_cli.main import COMMANDS
 from assembly_suite import environment_ids
 from assemblygrid import parallel_env
-from chain_env.stacking.setup import set_up
+from chain_env.stacking.env import set_up
 from tests.test_docs import PAGES
 
 LIST = Path(__file__).with_name("public_surface.txt")

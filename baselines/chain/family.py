@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from typing_extensions import override
+
 from assembly_suite.errors import InputError
 from assembly_suite.recording import Recording, restart
 from assembly_suite.registry import LEVELS, Family, Instance, Registration
@@ -16,9 +18,9 @@ from baselines.evaluation.file_kinds import FileKind
 from baselines.evaluation.instances import pooled_instances
 from baselines.evaluation.viewer import PICTURE_SIZE, StepDescriber, StepFigures
 from chain_env.catalogue import check_puzzle_file, levels
-from chain_env.drawing.film import FRAMES_PER_SECOND
-from chain_env.interlock.manifest import LockFile
-from chain_env.stacking.manifest import Manifest
+from chain_env.drawing import FRAMES_PER_SECOND
+from chain_env.interlock.levels import LockFile
+from chain_env.stacking.levels import StackingFile
 
 
 def _test_instances(entry: Registration, own: Path | None) -> list[Instance]:
@@ -47,9 +49,11 @@ class ChainDescriber(StepDescriber):
         # A recording of version 1 may be replayed with more steps than it was given.
         self._at_the_start = restart(Recording(recording.header), **keywords)
 
+    @override
     def task(self) -> str:
         return str(self._at_the_start.get_wrapper_attr("instructions"))
 
+    @override
     def figures(self) -> StepFigures:
         figures = super().figures()
         return {key: figures.pop(key) for key in ("progress", "solved")} | figures
@@ -72,5 +76,5 @@ FAMILY = Family(
     prompt=PuzzlePrompt,
     describer=ChainDescriber,
     report=ChainReport,
-    file_kinds=[FileKind(kind, partial(_check, kind)) for kind in (LockFile, Manifest)],
+    file_kinds=[FileKind(kind, partial(_check, kind)) for kind in (LockFile, StackingFile)],
 )

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from assembly_suite.tools import Call
-from chain_env.doors import PuzzleEnv
+from chain_env.base_env import PuzzleEnv
 
 
 def random(env: PuzzleEnv, rng: np.random.Generator) -> Iterator[Call]:

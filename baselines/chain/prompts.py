@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from typing_extensions import override
 
 from assembly_suite.registry import Registration
 from assembly_suite.tools import Arguments, Reply
@@ -33,16 +34,20 @@ class PuzzlePrompt(Prompt, ABC):
         self.max_steps = env.max_steps
 
     @classmethod
+    @override
     def for_id(cls, entry: Registration) -> type[Prompt]:
         return StackingPrompt if is_stacking(entry.id) else InterlockPrompt
 
     @classmethod
+    @override
     def env_keywords(cls, max_steps: int | None) -> dict[str, Any]:
         return {"image_size": IMAGE_SIZE} | ({"max_steps": max_steps} if max_steps else {})
 
+    @override
     def task(self) -> str:
         return str(self._env.description)
 
+    @override
     def answer(self, name: str, arguments: Any, reply: Reply) -> Answer:
         if reply["status"] == "success":
             self._follow(name, arguments, reply)
@@ -66,6 +71,7 @@ class StackingPrompt(PuzzlePrompt):
         self._ids: list[str] = sorted(self._peek("state")["state"]["unplaced_pieces"], key=int)
         self._placed: dict[str, str] = {}
 
+    @override
     def situation(self) -> str:
         placed = [f'"{key}" {self._placed[key]}' for key in self._ids if key in self._placed]
         loose = [f'"{key}"' for key in self._ids if key not in self._placed]
@@ -94,6 +100,7 @@ class InterlockPrompt(PuzzlePrompt):
         super().__init__(env)
         self._follow("get_state", {}, self._peek("get_state"))
 
+    @override
     def situation(self) -> str:
         return "\n".join(
             f"Piece {piece['id']}: position {list(piece['pos'].values())}, rotation {piece['rot']}"

@@ -11,6 +11,8 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from typing import cast
 
+from typing_extensions import override
+
 from assembly_suite.errors import InputError
 from assembly_suite.importing import import_function
 from assembly_suite.recording import NO_CALL, read_recording, replies, restart
@@ -26,8 +28,8 @@ from baselines.evaluation.episodes import (
 )
 from baselines.evaluation.report import BySystem, ReportSection, execution_tables, nested_rows
 from baselines.evaluation.tables import Table, count_columns, tabulate
+from chain_env.base_env import PuzzleEnv
 from chain_env.catalogue import is_stacking, levels
-from chain_env.doors import PuzzleEnv
 
 Selector = Callable[[list[Path]], int]
 
@@ -46,7 +48,7 @@ _AT_K = {"pass": ("Pass@k", ".1%"), "avg": ("Avg@k", ".1%"), "best": ("best of k
 
 
 @dataclass(frozen=True)
-class Run:
+class PuzzleOutcome:
     """One episode of a puzzle, as its replay shows it."""
 
     episode: RecordedEpisode
@@ -63,18 +65,20 @@ class Run:
 
     @property
     def kind(self) -> tuple[str, str]:
-        """The family and the difficulty. A named level has its own, whichever id played it."""
+        """The kind of puzzle and its difficulty: a named level's own, whichever id played it."""
         header = self.episode.header
         return _kind(levels().get(header.options.get("level") or "", header.env_id))
 
 
 class ChainReport(ReportSection):
-    """Pass@k, distances from the optimum and costs, by family and difficulty."""
+    """Pass@k, distances from the optimum and costs, by kind of puzzle and difficulty."""
 
-    def judge(self, episode: RecordedEpisode) -> Run:
+    @override
+    def judge(self, episode: RecordedEpisode) -> PuzzleOutcome:
         return _replay(episode)
 
-    def summarise(self, name: str, runs: list[Run], price: Price | None) -> Figures:
+    @override
+    def summarise(self, name: str, runs: list[PuzzleOutcome], price: Price | None) -> Figures:
         ks, selector = self.options.ks, self.options.selector
         figures = _figures(runs, price, ks, import_function(selector) if selector else None)
         if missing := [str(k) for k in ks if str(k) not in figures["groups"][EVERYTHING]["at_k"]]:
@@ -83,11 +87,12 @@ class ChainReport(ReportSection):
             )
         return figures
 
+    @override
     def tables(self, title: str, systems: BySystem, comparisons: list[Figures]) -> list[Table]:
         return _tables(title, systems)
 
 
-def _replay(episode: RecordedEpisode) -> Run:
+def _replay(episode: RecordedEpisode) -> PuzzleOutcome:
     """Replay an episode to its end: the solution, or the last step of its budget."""
     recording, ledger = read_recording(episode.path), episode.ledger
     # Version 1 does not show where turns end, so there a ledger alone can count stacking's steps.
@@ -104,14 +109,14 @@ def _replay(episode: RecordedEpisode) -> Run:
             break
     metrics, refused = puzzle.metrics(), sum(call.reply["status"] == "error" for call in calls)
     steps = metrics["steps"] if turns is None else turns
-    return Run(
+    return PuzzleOutcome(
         episode, bool(metrics["solved"]), metrics["reference_steps"], steps, len(calls), refused
     )
 
 
 def _kind(env_id: str) -> tuple[str, str]:
-    _, family, difficulty, _ = env_id.split("-")
-    return family, difficulty
+    _, kind, difficulty, _ = env_id.split("-")
+    return kind, difficulty
 
 
 def pass_at_k(runs: int, successes: int, k: int) -> float:
@@ -120,17 +125,17 @@ def pass_at_k(runs: int, successes: int, k: int) -> float:
 
 
 def _figures(
-    runs: list[Run], price: Price | None, ks: Sequence[int], selector: Selector | None
+    runs: list[PuzzleOutcome], price: Price | None, ks: Sequence[int], selector: Selector | None
 ) -> Figures:
     """The figures of runs that are all of one split."""
     by_task = defaultdict(list)
     for run in runs:
         by_task[run.episode.task].append(run)
-    tasks = [_Task(own, _usable(ks, by_task.values()), selector) for own in by_task.values()]
-    groups: dict[str, list[_Task]] = {EVERYTHING: tasks}
+    tasks = [_Level(own, _usable(ks, by_task.values()), selector) for own in by_task.values()]
+    groups: dict[str, list[_Level]] = {EVERYTHING: tasks}
     for task in sorted(tasks, key=_order):
-        family, difficulty = task.runs[0].kind
-        for name in (family, f"{family} {difficulty}"):
+        kind, difficulty = task.runs[0].kind
+        for name in (kind, f"{kind} {difficulty}"):
             groups.setdefault(name, []).append(task)
     expected = _benchmark_levels() if runs[0].split == BENCHMARK else {}
     return {
@@ -154,10 +159,12 @@ def _benchmark_levels() -> dict[str, int]:
     return Counter(name for kind in kinds for name in (EVERYTHING, kind[0], " ".join(kind)))
 
 
-class _Task:
+class _Level:
     """The runs of one level. Avg@k and the selector take the first k."""
 
-    def __init__(self, runs: list[Run], ks: Sequence[int], selector: Selector | None) -> None:
+    def __init__(
+        self, runs: list[PuzzleOutcome], ks: Sequence[int], selector: Selector | None
+    ) -> None:
         self.runs, solved = runs, [run.solved for run in runs]
         self.pass_at_1 = fmean(solved)
         self.at_k = {
@@ -170,14 +177,14 @@ class _Task:
         }
 
 
-def _usable(ks: Sequence[int], tasks: Iterable[list[Run]]) -> list[int]:
+def _usable(ks: Sequence[int], tasks: Iterable[list[PuzzleOutcome]]) -> list[int]:
     """By default the powers of two, and the most that every level allows."""
     most = min(map(len, tasks))
     usual = {most, *(2**power for power in range(most.bit_length()))} - {1}
     return sorted({k for k in ks or usual if k <= most})
 
 
-def _select(selector: Selector, runs: list[Run]) -> int:
+def _select(selector: Selector, runs: list[PuzzleOutcome]) -> int:
     with TemporaryDirectory() as scratch:
         paths = [_calls_alone(run, Path(scratch, str(k))) for k, run in enumerate(runs)]
         choice: object = selector(paths)
@@ -192,7 +199,7 @@ def _select(selector: Selector, runs: list[Run]) -> int:
     return int(choice)
 
 
-def _calls_alone(run: Run, folder: Path) -> Path:
+def _calls_alone(run: PuzzleOutcome, folder: Path) -> Path:
     """A copy of a recording without the replies and the ledger, which say if it was solved."""
     recording, path = read_recording(run.episode.path), folder / run.episode.path.name
     calls = (call.model_copy(update={"reply": {}, "read": None}) for call in recording.calls)
@@ -200,12 +207,12 @@ def _calls_alone(run: Run, folder: Path) -> Path:
     return path
 
 
-def _order(task: _Task) -> tuple[bool, int]:
-    family, difficulty = task.runs[0].kind
-    return family != "Stacking", (*LEVELS, "Custom").index(difficulty)
+def _order(task: _Level) -> tuple[bool, int]:
+    kind, difficulty = task.runs[0].kind
+    return kind != "Stacking", (*LEVELS, "Custom").index(difficulty)
 
 
-def _summarise(tasks: list[_Task], price: Price | None) -> Figures:
+def _summarise(tasks: list[_Level], price: Price | None) -> Figures:
     runs = [run for task in tasks for run in task.runs]
     solved = [run for run in runs if run.solved]
     excess = [(max(run.steps - run.optimum, 0), run.optimum) for run in solved if run.optimum]

@@ -5,28 +5,39 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from chain_env.drawing.film import FILM_SIZE, glide
-from chain_env.drawing.sheet import Card, divide, new_sheet
-from chain_env.drawing.views import BENEATH, FRONT, Pixels, Size, aim, draw_view, photograph
-from chain_env.drawing.voxels import solid
-from chain_env.interlock.episode import Episode
+from chain_env.drawing import (
+    BENEATH,
+    FILM_SIZE,
+    FRONT,
+    Card,
+    Pixels,
+    Size,
+    aim,
+    divide,
+    draw_view,
+    glide,
+    new_sheet,
+    render_solids,
+    solid,
+)
 from chain_env.interlock.lock import Move
-from chain_env.interlock.spreading import vector_of
+from chain_env.interlock.planning import vector_of
+from chain_env.interlock.simulator import LockSimulator
 from chain_env.polycubes import Piece, corner, extent
 
 _SIDES = (FRONT, BENEATH)  # between them they see all six faces
 
 
-def draw_episode(episode: Episode, size: Size) -> Pixels:
+def draw_lock(simulator: LockSimulator, size: Size) -> Pixels:
     """Each part that still holds together from two opposite corners, over every piece."""
-    shapes = [episode.shape_of(piece) for piece in range(len(episode.lock.pieces))]
-    parts = [part for part in episode.parts() if len(part) > 1]
+    shapes = [simulator.shape_of(piece) for piece in range(len(simulator.lock.pieces))]
+    parts = [part for part in simulator.parts() if len(part) > 1]
     held = {piece for part in parts for piece in part}
     cards = [Card(k, shape, _SIDES, "" if k in held else "free") for k, shape in enumerate(shapes)]
     sheet, upper = new_sheet(size, cards)
     panels, corners = (
         iter(divide(upper, max(1, 2 * len(parts)))),
-        episode.fields["corners"].tolist(),
+        simulator.fields["corners"].tolist(),
     )
     for part in parts:
         solids = [mesh for piece in part for mesh in solid(shapes[piece], piece, corners[piece])]
@@ -54,4 +65,4 @@ def _frame(pieces: Sequence[Piece], offsets: NDArray[np.number]) -> Pixels:
     solids = [
         mesh for k, piece in enumerate(pieces) for mesh in solid(piece, k, offsets[k].tolist())
     ]
-    return photograph(solids, camera, FRONT, FILM_SIZE)
+    return render_solids(solids, camera, FRONT, FILM_SIZE)

@@ -1,18 +1,19 @@
-"""The fixed suite of 32 locks, and the families that training pools draw from."""
+"""Where locks come from: the 32 levels, the training pools, and lock files."""
 
 import functools
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal
 
 from assembly_suite.errors import InputError, require_choice
 from assembly_suite.pools import TaskGenerator, derive_seed
+from assembly_suite.validation import Source
 from chain_env.budget import SearchBudgetError
-from chain_env.files import read_levels
-from chain_env.interlock.generators.designs import Design, cut
+from chain_env.files import PuzzleFile, load_as, read_levels
+from chain_env.interlock.generator import Design, cut
 from chain_env.interlock.lock import Lock
-from chain_env.interlock.reference import analysis_of
-from chain_env.interlock.solver import analyse_burr
-from chain_env.polycubes import Cell, Piece, signature
+from chain_env.interlock.planning import analysis_of
+from chain_env.interlock.solver import analyse_burr, check_lock
+from chain_env.polycubes import Cell, Piece, signature, together_at_origin
 
 _DIGEST = "1337314d8678a0b791c45f2a19368cffbe069edb0c2afc1dbeb367e4c94b6ecf"
 STEP_BUDGETS = {"easy": 30, "medium": 45, "hard": 60}
@@ -53,6 +54,8 @@ DESIGNS = {
         Design("cube", 5, 5, 5, 27),
     ),
 }
+_REPEATS_BORNE = 200  # locks in a row that were made before
+FORMAT, VERSION = "chain-lock", 1
 
 
 @functools.cache
@@ -62,6 +65,7 @@ def benchmark_locks() -> dict[str, Lock]:
 
 
 def difficulty_of(name: str) -> str:
+    """The difficulty of a level: easy, medium or hard."""
     return str(_suite()[require_choice("level", name, _suite())]["difficulty"])
 
 
@@ -78,6 +82,7 @@ def step_budget(lock: Lock, pool: str | None) -> int:
 
 
 def lock_signature(lock: Lock) -> str:
+    """The name of a lock's set of shapes, by which repeats are found."""
     return signature(lock.pieces)
 
 
@@ -122,8 +127,8 @@ def _draw_hard(seed: int) -> Lock | None:
     return _draw("hard", seed)
 
 
-# Named functions and not partials: a family must equal its own pickle to share a pool.
-FAMILIES: dict[str, TaskGenerator[Lock]] = {
+# Named functions and not partials: a generator must equal its pickle to share a pool.
+GENERATORS: dict[str, TaskGenerator[Lock]] = {
     difficulty: TaskGenerator(
         f"CHAIN-Interlock-{difficulty}", draw, lock_signature, _benchmark_signatures
     )
@@ -131,10 +136,8 @@ FAMILIES: dict[str, TaskGenerator[Lock]] = {
 }
 
 
-_REPEATS_BORNE = 200  # locks in a row that were made before
-
-
 def distinct_locks(locks: Iterable[Lock]) -> Iterator[Lock]:
+    """Yield the locks that have new signatures. Too many repeats in a row raise `InputError`."""
     seen: set[str] = set()
     repeats = 0
     for new in locks:
@@ -147,3 +150,24 @@ def distinct_locks(locks: Iterable[Lock]) -> Iterator[Lock]:
         if not repeats:
             seen.add(lock_signature(new))
             yield new
+
+
+class LockFile(PuzzleFile):
+    """A lock's file: the cells of each piece as assembled. Only `pieces` is needed."""
+
+    format: Literal["chain-lock"] = "chain-lock"
+
+    def lock(self) -> Lock:
+        """Check the pieces, and return the lock with its corner at the origin."""
+        pieces = [tuple(sorted(piece)) for piece in check_lock(self.pieces)]
+        return Lock(self.name, together_at_origin(pieces))
+
+
+def load_lock(source: Source) -> Lock:
+    """Read a lock from a file or a mapping."""
+    return load_as(LockFile, source, LockFile.lock)
+
+
+def manifest_of(lock: Lock) -> dict[str, Any]:
+    """The content of a lock's file."""
+    return {"format": FORMAT, "version": VERSION, "name": lock.name, "pieces": lock.pieces}

@@ -8,11 +8,11 @@ from pydantic import AfterValidator, Field
 from assembly_suite.errors import InputError
 from assembly_suite.tools import Arguments, Call, Reply, Toolbox
 from assembly_suite.validation import Whole
-from chain_env.doors import RefusalError
-from chain_env.interlock import turns
-from chain_env.interlock.episode import Episode
+from chain_env.base_env import RefusalError
+from chain_env.interlock import dynamics
 from chain_env.interlock.levels import benchmark_locks
 from chain_env.interlock.lock import Move
+from chain_env.interlock.simulator import LockSimulator
 
 LONGEST_SLIDE = 1_000_000
 
@@ -63,21 +63,24 @@ class RotatePiece(Arguments):
 
 
 def toolbox(rotation: bool) -> Toolbox:
+    """The tools of a lock. With `rotation` they include `rotate_piece`."""
     turning = {"rotate_piece": RotatePiece} if rotation else {}
     return Toolbox(get_state=GetState, move_piece=MovePiece, move_pieces=MovePieces, **turning)
 
 
 def call_for(move: Move) -> Call:
+    """The tool call that makes a move."""
     slide = {"axis": move.direction[1], "distance": int(f"{move.direction[0]}{move.distance}")}
     if len(move.pieces) == 1:
         return "move_piece", {"piece_id": move.pieces[0], **slide}
     return "move_pieces", {"piece_ids": list(move.pieces), **slide}
 
 
-def describe_task(episode: Episode) -> str:
-    count = len(episode.lock.pieces)
-    if episode.assemble:
-        positions = (episode.fields["goal"][:count] + 1).tolist()
+def describe_task(simulator: LockSimulator) -> str:
+    """The task in words, without its budget."""
+    count = len(simulator.lock.pieces)
+    if simulator.assemble:
+        positions = (simulator.fields["goal"][:count] + 1).tolist()
         goal = (
             f"Put {count} pieces together into a lock. They are done when their positions differ "
             f"as these do, in the order of their ids: {positions}."
@@ -97,53 +100,53 @@ def describe_task(episode: Episode) -> str:
     return "\n".join(lines)
 
 
-def carry_out(episode: Episode, call: Arguments) -> Reply:
-    """A refusal is raised before anything has changed."""
+def carry_out(simulator: LockSimulator, call: Arguments) -> Reply:
+    """Carry out a call and return its reply. A refusal is raised before anything has changed."""
     if isinstance(call, MovePiece | MovePieces):
         ids = [call.piece_id] if isinstance(call, MovePiece) else call.piece_ids
         direction = ("+" if call.distance > 0 else "-") + call.axis
-        if not episode.slide(_find(episode, ids), direction, abs(call.distance)):
+        if not simulator.slide(_find(simulator, ids), direction, abs(call.distance)):
             raise RefusalError("Blocked", "Another piece is in the way, so nothing moved.")
     elif isinstance(call, RotatePiece):
-        turn = _find(episode, [call.piece_id])[0], "xyz".index(call.axis), call.angle // 90
-        if not episode.can_turn(*turn):
+        turn = _find(simulator, [call.piece_id])[0], "xyz".index(call.axis), call.angle // 90
+        if not simulator.can_turn(*turn):
             raise RefusalError("Blocked", "Another piece is in the way, so nothing turned.")
-        episode.turn(*turn)
+        simulator.turn(*turn)
     else:
-        turns.pass_turn(episode.memory, False)
-    return {"message": "Done.", "env_id": 0, "data": _state(episode)}
+        dynamics.count_step(simulator.memory, False)
+    return {"message": "Done.", "env_id": 0, "data": _state(simulator)}
 
 
-def _find(episode: Episode, ids: list[int]) -> tuple[int, ...]:
-    count = len(episode.lock.pieces)
+def _find(simulator: LockSimulator, ids: list[int]) -> tuple[int, ...]:
+    count = len(simulator.lock.pieces)
     if not all(0 <= piece < count for piece in ids):
         raise RefusalError("PieceNotFound", f"The pieces have the ids 0 to {count - 1}.")
     return tuple(sorted(set(ids)))
 
 
-def _state(episode: Episode) -> Reply:
-    fields, suite = episode.fields, list(benchmark_locks().values())
+def _state(simulator: LockSimulator) -> Reply:
+    fields, suite = simulator.fields, list(benchmark_locks().values())
     pieces = [
         {
             "id": piece,
             "pos": dict(zip("xyz", (fields["corners"][piece] + 1).tolist(), strict=True)),
-            "rot": _rotation_name(episode, piece),
+            "rot": _rotation_name(simulator, piece),
             "is_finished": bool(fields["solved"] or fields["part"][piece] == 1 << piece),
         }
-        for piece in range(len(episode.lock.pieces))
+        for piece in range(len(simulator.lock.pieces))
     ]
     return {
-        "puzzle_index": suite.index(episode.lock) if episode.lock in suite else -1,
+        "puzzle_index": suite.index(simulator.lock) if simulator.lock in suite else -1,
         "step_count": int(fields["steps"]),
         "is_solved": bool(fields["solved"]),
         "pieces": pieces,
-        "parts": [list(part) for part in episode.parts()],
+        "parts": [list(part) for part in simulator.parts()],
     }
 
 
-def _rotation_name(episode: Episode, piece: int) -> str:
+def _rotation_name(simulator: LockSimulator, piece: int) -> str:
     """Where the piece's own x, y and z now point."""
-    images = episode.rotations.get(piece, np.eye(3)).T
+    images = simulator.rotations.get(piece, np.eye(3)).T
     return "_".join(
         "XYZ"[abs(image).argmax()] + ("Positive" if image.sum() > 0 else "Negative")
         for image in images

@@ -15,6 +15,7 @@ _TABLES_KEPT = 2048
 
 
 def word_count(bits: int) -> int:
+    """The number of words that hold so many bits."""
     return -(-bits // 64)
 
 
@@ -26,6 +27,7 @@ def pack(members: NDArray[np.integer], bits: int) -> Words:
 
 
 def numbered(cells: Piece | NDArray[np.integer], grid: Cell) -> NDArray[np.int64]:
+    """The number of each cell within a grid."""
     return np.reshape(cells, (-1, 3)).astype(np.int64) @ (grid[1] * grid[2], grid[2], 1)
 
 
@@ -40,6 +42,7 @@ class Placements(NamedTuple):
     slots: NDArray[np.int32]  # rotation × cells of the grid + corner: its share of an action
 
     def at(self, row: int) -> Piece:
+        """The cells that one placement fills."""
         return shifted(orientations(self.piece)[self.rotations[row]], self.corners[row].tolist())
 
 

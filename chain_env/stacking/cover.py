@@ -15,7 +15,9 @@ _MANY = 16  # the counters stop here
 
 
 class Frame(Struct):
-    start: int  # the live rows are those from here up to `end` in `Search.live`
+    """The search's state at one depth."""
+
+    start: int  # the live rows are those from here up to `end` in `CoverSearch.live`
     end: int
     next: int  # the first of them not yet tried
     word: int  # the column that they are tried for
@@ -23,7 +25,9 @@ class Frame(Struct):
     row: int  # the one being tried
 
 
-class Search(Arena):
+class CoverSearch(Arena):
+    """The memory of an exact-cover search, which can be paused and taken up again."""
+
     depth: int
     nodes: int  # rows tried
     count: int  # covers found, each with the weight of its rows
@@ -37,7 +41,7 @@ class Search(Arena):
     kept: Array[Int32]  # scratch, by row
 
 
-open_search = opener(Search)
+open_search = opener(CoverSearch)
 Live = NDArray[np.int64]  # (word, place): the columns of each row, and last the row's number
 
 
@@ -74,7 +78,7 @@ def _next_row(frame: Frame, live: Live) -> int:
 
 
 @kernel
-def _descend(search: Search, live: Live, place: int) -> None:
+def _descend(search: CoverSearch, live: Live, place: int) -> None:
     depth, words = search.depth, len(live) - 1
     search.frames[depth].row = live[words, place]
     search.nodes += 1
@@ -94,7 +98,7 @@ def _descend(search: Search, live: Live, place: int) -> None:
 
 
 @kernel
-def _mark_clashes(search: Search, live: Live, depth: int, place: int) -> bool:
+def _mark_clashes(search: CoverSearch, live: Live, depth: int, place: int) -> bool:
     """Mark the rows that share an open column with the one at `place`.
 
     Returns whether the others still reach every open column of the first word. Two nodes in three
@@ -113,7 +117,7 @@ def _mark_clashes(search: Search, live: Live, depth: int, place: int) -> bool:
 
 
 @kernel
-def _sift(search: Search, live: Live, depth: int) -> None:
+def _sift(search: CoverSearch, live: Live, depth: int) -> None:
     """List the unmarked rows for the next depth. No loop here branches."""
     parent, child = search.frames[depth], search.frames[depth + 1]
     clashes, kept, rows = search.clashes, search.kept, parent.end - parent.start
@@ -129,7 +133,7 @@ def _sift(search: Search, live: Live, depth: int) -> None:
 
 
 @kernel
-def _choose_column(search: Search, live: Live, depth: int) -> None:
+def _choose_column(search: CoverSearch, live: Live, depth: int) -> None:
     """Take the open column with the fewest live rows, and of those the first."""
     frame, fewest = search.frames[depth], _MANY + 1
     frame.next, frame.bit = frame.end, 0
@@ -166,7 +170,7 @@ def _scarcest(rows: NDArray[np.int64], candidates: int) -> tuple[int, int]:
 
 
 @kernel
-def _weight(search: Search) -> int:
+def _weight(search: CoverSearch) -> int:
     weight = 1
     for depth in range(search.depth):
         weight *= search.weight[search.frames[depth].row]

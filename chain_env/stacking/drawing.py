@@ -7,14 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.raster import Placed, render
-from chain_env.drawing.film import FILM_SIZE, glide
-from chain_env.drawing.sheet import Card, divide, new_sheet
-from chain_env.drawing.views import BACK, BENEATH, FRONT, Direction, Pixels, Size, aim, draw_view
-from chain_env.drawing.voxels import solid
+from chain_env.drawing import (
+    BACK,
+    BENEATH,
+    FILM_SIZE,
+    FRONT,
+    Card,
+    Direction,
+    Pixels,
+    Size,
+    aim,
+    divide,
+    draw_view,
+    glide,
+    new_sheet,
+    solid,
+)
 from chain_env.polycubes import DIRECTIONS, Piece, at_origin, canonical, extent, orientations
-from chain_env.stacking.order import way_is_clear
-from chain_env.stacking.planning import Step
-from chain_env.stacking.puzzle import Puzzle
+from chain_env.stacking.planning import StackingMove
+from chain_env.stacking.puzzle import Puzzle, way_is_clear
 
 _ORIGIN = (0, 0, 0)
 _WAYS = ("+z", "+x", "-y", "-x", "+y", "-z")  # by preference
@@ -65,7 +76,7 @@ def shares_shown(shape: Piece, side: Direction) -> NDArray[np.float64]:
     return np.asarray(shown / shown.max())
 
 
-def film(puzzle: Puzzle, steps: Sequence[Step]) -> Iterator[Pixels]:
+def film(puzzle: Puzzle, steps: Sequence[StackingMove]) -> Iterator[Pixels]:
     """Each piece slides in or out along a clear line. One that has none just appears or goes."""
     position: dict[int, Piece] = {}
     for piece, placed in steps:

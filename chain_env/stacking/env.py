@@ -1,34 +1,81 @@
 """Stacking as a Gymnasium environment."""
 
-import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import override
 
-from assembly_suite.conventions import require_flag
+from assembly_suite.conventions import StepResult, require_flag
+from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.pools import open_pool
 from assembly_suite.tools import Arguments, Call, Reply
-from chain_env.doors import Outcome, PuzzleEnv
-from chain_env.drawing.views import Pixels
-from chain_env.keywords import IMAGE_SIZE, Sight
-from chain_env.stacking import turns
-from chain_env.stacking.board import NOWHERE
-from chain_env.stacking.boards import INFO_KEYS
+from assembly_suite.validation import Source
+from chain_env.base_env import (
+    IMAGE_SIZE,
+    ObservationOptions,
+    PuzzleEnv,
+    PuzzleSource,
+    check_custom,
+    check_max_steps,
+)
+from chain_env.drawing import Pixels
+from chain_env.polycubes import MAX_PIECES, Cell
+from chain_env.stacking import dynamics
+from chain_env.stacking.boards import INFO_KEYS, Boards, Rules, StackingCapacity, require_fit
 from chain_env.stacking.drawing import draw_position, film
+from chain_env.stacking.levels import GENERATORS, SOMA, benchmark_puzzles, load_puzzle
 from chain_env.stacking.packing import DEFAULT_BUDGET, Budget
-from chain_env.stacking.planning import Step, reference_plan, shortest_plan
-from chain_env.stacking.puzzle import Puzzle
-from chain_env.stacking.setup import set_up
-from chain_env.stacking.tools import Hands, call_for, describe_task, toolbox
+from chain_env.stacking.planning import StackingMove, reference_plan, shortest_plan
+from chain_env.stacking.puzzle import Puzzle, check_box
+from chain_env.stacking.rules import NOWHERE
+from chain_env.stacking.tools import StackingTools, call_for, describe_task, toolbox
 
 
 class StackingEnv(PuzzleEnv):
-    """Fill a box with polycubes. `set_up` lists the other keywords.
+    """CHAIN's stacking task: fill a box with polycubes.
 
-    An action places a piece, in one rotation and with its corner on one cell, or picks one up;
-    `info["action_mask"]` marks the allowed ones. The reward is the change in the share of the box
-    that is filled, and 1 more for filling it. An episode is truncated after `max_steps`.
+    Observation:
+        With `observation="image"`, the box from two corners over a card for each piece. Otherwise
+        a dict, padded to `max_box` and `max_pieces`:
+
+        - `box`, `filled`: which cells belong to the box, and which are taken.
+        - `pieces`: a grid for each piece, where it lies or, if it is loose, at the origin.
+        - `loose`, `placed`: a flag for each piece.
+        - `steps_left`: the share of the budget that remains.
+
+    Actions:
+        `Discrete`. Placements come first, as the flat index of (piece, rotation, x, y, z), and
+        then a pickup for each piece. `info["action_mask"]` marks the allowed ones. Any other
+        costs a step, changes nothing and counts in `info["refused"]`.
+
+    Reward:
+        The change in the share of the box that is filled, and 1 more for filling it.
+
+    Ending:
+        An episode terminates when the box is full, and is truncated after `max_steps`.
+
+    Args:
+        difficulty: "easy", "medium" or "hard", which chooses the pool. The id sets it.
+        observation: "symbolic" or "image".
+        image_size: The height and width of the image.
+        render_mode: None or "rgb_array".
+        piece_info: Whether the tools include `get_piece_info`, which gives shapes away.
+
+    Keyword Args:
+        puzzle: For the Custom id, a mapping or a file.
+        pool_size: The number of puzzles in the pool.
+        pool_seed: The seed of the pool.
+        split: "train" or "validation".
+        max_steps: The step budget, in place of each puzzle's own.
+        stable: Whether each piece's centre of mass must lie over its support.
+        clear_path: Whether pieces must go in and out straight from above.
+        first_gap: Whether a placement is only (piece, rotation), and fills the lowest empty cell.
+        max_box: The box that the spaces are padded to.
+        max_pieces: The number of pieces that they are padded to.
+        max_rotations: The number of rotations that they are padded to.
     """
 
     _info_keys = INFO_KEYS
@@ -43,45 +90,48 @@ class StackingEnv(PuzzleEnv):
         piece_info: bool = False,
         **keywords: Any,
     ) -> None:
-        sight = Sight(observation, image_size, render_mode)
-        self._supply, self.boards = set_up(1, difficulty, **keywords)
+        observation_options = ObservationOptions(observation, image_size, render_mode)
+        self._source, self.boards = make_boards(1, difficulty, **keywords)
         self._toolbox = toolbox(require_flag("piece_info", piece_info))
         capacity = self.boards.capacity
-        super().__init__(sight, capacity.symbolic_space(), capacity.actions)
+        super().__init__(observation_options, capacity.symbolic_space(), capacity.actions)
 
-    def step(self, action: Any) -> Outcome:
+    @override
+    def step(self, action: Any) -> StepResult:
         boards = self.boards
         boards.actions[0] = self._check_action(action)
-        turns.play(boards.memory, boards.actions)
-        return self._outcome()
+        dynamics.play(boards.memory, boards.actions)
+        return self._step_result()
 
     def continue_turn(self) -> None:
         """Let the next call share the last one's step, as the calls of one turn do in the paper."""
         steps = self.boards.fields["steps"]
         steps[0] = max(steps[0] - 1, 0)
 
-    def _outcome(self) -> Outcome:
+    def _step_result(self) -> StepResult:
         boards = self.boards
-        return self._report(boards.account, boards.first_mask.copy(), boards.first_shown)
+        return self._build_result(boards.counters, boards.first_mask.copy(), boards.first_shown)
 
+    @override
     def action_masks(self) -> NDArray[np.bool_]:
         mask: NDArray[np.bool_] = self.boards.first_mask.astype(bool)
         return mask
 
     @property
+    @override
     def puzzle(self) -> Puzzle:
         self._require_start()
         return self.boards.puzzles[0]
 
     @property
+    @override
     def description(self) -> str:
         return describe_task(self.puzzle, self.boards.rules)
 
+    @override
     def metrics(self) -> dict[str, Any]:
-        puzzle = self.puzzle
-        account = dict(zip(INFO_KEYS, self.boards.account.item(0)[2:], strict=True))
-        progress = account["occupied"] / math.prod(puzzle.box)
-        return account | {"progress": progress, "reference_steps": len(puzzle.pieces)}
+        self._require_start()
+        return self.boards.metrics(0)
 
     def is_dead_end(self, *, budget: int = DEFAULT_BUDGET) -> bool:
         """Whether the box cannot be filled without picking a piece up."""
@@ -94,33 +144,99 @@ class StackingEnv(PuzzleEnv):
         plan = shortest_plan(self.boards, Budget(budget))
         return None if plan is None else len(plan)
 
+    @override
     def call_for(self, action: int) -> Call:
-        piece, row = turns.meaning(self.boards.memory, 0, self._check_allowed(action))
+        piece, row = dynamics.decode_action(self.boards.memory, 0, self._check_allowed(action))
         return call_for(
-            Step(piece, None if row == NOWHERE else self.boards.cells_of(0, piece, row))
+            StackingMove(piece, None if row == NOWHERE else self.boards.cells_of(0, piece, row))
         )
 
+    @override
     def reference_calls(self) -> list[Call]:
         return [call_for(step) for step in reference_plan(self.boards, Budget())]
 
+    @override
     def film(self) -> Iterator[Pixels]:
         return film(self.puzzle, self._moves)
 
     def _load(self, puzzle: Puzzle) -> None:
         self.boards.load(0, puzzle)
-        self._moves: list[Step] = []
+        self._moves: list[StackingMove] = []
 
     def _field(self, name: str) -> Any:
         return self.boards.fields[name][0]
 
     def _carry_out(self, call: Arguments) -> Reply:
-        hands = Hands(self.boards)
-        reply = hands.carry_out(call)
-        self._moves += hands.moves
+        tools = StackingTools(self.boards)
+        reply = tools.carry_out(call)
+        self._moves += tools.moves
         return reply
 
     def _count_refusal(self) -> None:
-        turns.pass_turn(self.boards.memory, 0, True)
+        dynamics.count_step(self.boards.memory, 0, True)
 
     def _draw(self) -> Pixels:
-        return draw_position(self.puzzle, self.boards.position(0), self._sight.size)
+        return draw_position(self.puzzle, self.boards.position(0), self._observation_options.size)
+
+
+CAPACITIES = {
+    "easy": StackingCapacity((3, 4, 5), pieces=13, rotations=3),
+    "medium": StackingCapacity((3, 3, 4), pieces=8, rotations=24),
+    "hard": StackingCapacity((4, 4, 4), pieces=13, rotations=24),
+}
+
+
+def make_boards(
+    count: int,
+    difficulty: str | None = None,
+    *,
+    puzzle: Source | None = None,
+    pool_size: int | None = None,
+    pool_seed: int = 0,
+    split: str = "train",
+    stable: bool = False,
+    clear_path: bool = False,
+    first_gap: bool = False,
+    max_steps: int | None = None,
+    max_box: Cell | None = None,
+    max_pieces: int | None = None,
+    max_rotations: int | None = None,
+) -> tuple[PuzzleSource[Puzzle], Boards]:
+    """Check the keywords that `StackingEnv` lists, and return its puzzles and `count` boards."""
+    check_custom(difficulty is None, puzzle, pool_size, split)
+    padding = max_box, max_pieces, max_rotations
+    if difficulty is None:
+        own = SOMA if puzzle is None else load_puzzle(puzzle)
+        source = PuzzleSource((own,), benchmark_puzzles)
+        capacity = _padded(
+            CAPACITIES["hard"] if puzzle is None else StackingCapacity.of(own), *padding
+        )
+        require_fit(capacity, own)
+    else:
+        generator = GENERATORS[require_choice("difficulty", difficulty, GENERATORS)]
+        source = PuzzleSource(open_pool(generator, pool_size, pool_seed, split), benchmark_puzzles)
+        capacity = _padded(CAPACITIES[difficulty], *padding)
+        capacity.require_room(f"The {difficulty} pool", CAPACITIES[difficulty])
+    rules = Rules(
+        check_max_steps(max_steps),
+        require_flag("stable", stable),
+        require_flag("clear_path", clear_path),
+    )
+    if require_flag("first_gap", first_gap) and (stable or clear_path):
+        raise InputError(
+            "first_gap fixes the order of placing, which can make the stricter rules impossible. "
+            "Choose one or the other."
+        )
+    return source, Boards(count, replace(capacity, first_gap=bool(first_gap)), rules)
+
+
+def _padded(
+    usual: StackingCapacity, max_box: Cell | None, max_pieces: int | None, max_rotations: int | None
+) -> StackingCapacity:
+    pieces = usual.pieces if max_pieces is None else max_pieces
+    rotations = usual.rotations if max_rotations is None else max_rotations
+    return StackingCapacity(
+        usual.box if max_box is None else check_box(max_box),
+        require_integer("max_pieces", pieces, 1, MAX_PIECES),
+        require_integer("max_rotations", rotations, 1, 24),
+    )

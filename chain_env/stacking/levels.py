@@ -1,17 +1,33 @@
-"""The 77 levels, and the families that training pools draw from."""
+"""Where stacking puzzles come from: the 77 levels, the training pools, and puzzle files."""
 
 import functools
 from collections.abc import Mapping
 from random import Random
-from typing import Any
+from typing import Any, Literal
 
+from assembly_suite.errors import InputError
 from assembly_suite.pools import TaskGenerator
-from chain_env.files import read_levels
-from chain_env.polycubes import Cell, Piece, canonical, signature
-from chain_env.stacking.generator import Settings, draw_candidate
-from chain_env.stacking.order import can_be_lowered
-from chain_env.stacking.puzzle import Puzzle, box_name
-from chain_env.stacking.samplers import CUBOIDS, pick, sample_partition
+from assembly_suite.validation import Name, Source, Whole
+from chain_env.files import PuzzleFile, load_as, read_levels
+from chain_env.polycubes import Cell, Piece, canonical, check_disjoint, check_pieces, signature
+from chain_env.stacking.generator import (
+    CUBOIDS,
+    Candidate,
+    GeneratorOptions,
+    cells_of,
+    draw_candidate,
+    has_slab,
+    pick,
+    sample_partition,
+)
+from chain_env.stacking.puzzle import (
+    Packing,
+    Puzzle,
+    box_name,
+    can_be_lowered,
+    check_puzzle,
+    order_is_clear,
+)
 
 DIFFICULTY_OF_MODE = {"easy": "easy", "mid": "medium", "hard": "hard"}
 MOST_PIECES = 13
@@ -23,6 +39,7 @@ _EASY_BOXES = [
 _EASY_CUBOIDS = ((1, 1, 1), *CUBOIDS)  # without the cube, there are under 1,000 sets
 _MID_BOXES = [(2, 2, 4), (2, 3, 3), (2, 3, 4), (3, 3, 3), (3, 3, 4)]
 _HARD_BOXES = [(2, 3, 3), (2, 3, 4), (2, 4, 4), (3, 3, 3), (3, 3, 4), (3, 4, 4), (4, 4, 4)]
+FORMAT, VERSION = "chain-stacking", 1
 
 
 def _piece(text: str) -> Piece:
@@ -57,6 +74,7 @@ def level_records() -> Mapping[str, Any]:
 
 @functools.cache
 def benchmark_puzzles() -> Mapping[str, Puzzle]:
+    """The 77 levels by name, in the paper's order."""
     return {
         name: Puzzle(name, tuple(record["box"]), tuple(map(_piece, record["pieces"])))
         for name, record in level_records().items()
@@ -64,6 +82,7 @@ def benchmark_puzzles() -> Mapping[str, Puzzle]:
 
 
 def difficulty_of(name: str) -> str:
+    """The difficulty of a level: easy, medium or hard."""
     return DIFFICULTY_OF_MODE[name.split("_")[1]]
 
 
@@ -102,15 +121,92 @@ def _draw_medium(seed: int) -> Puzzle | None:
 def _draw_hard(seed: int) -> Puzzle | None:
     rng = Random(seed)
     box = pick(rng, _HARD_BOXES)
-    candidate = draw_candidate(Settings(box, "hard"), rng)
+    candidate = draw_candidate(GeneratorOptions(box, "hard"), rng)
     if candidate is None or not candidate.can_be_lowered:
         return None
     return _named(box, "hard", seed, candidate.pieces)
 
 
-FAMILIES = {
+GENERATORS = {
     difficulty: TaskGenerator(
         f"CHAIN-Stacking-{difficulty}", draw, _signature, _benchmark_signatures, repeats=True
     )
     for difficulty, draw in (("easy", _draw_easy), ("medium", _draw_medium), ("hard", _draw_hard))
 }
+
+
+class StackingFile(PuzzleFile):
+    """A stacking puzzle's file, in the original's form. Only `box` and `pieces` are needed."""
+
+    format: Literal["chain-stacking"] = "chain-stacking"
+    box: tuple[Whole, Whole, Whole]
+    solution: dict[Whole, Any] | None = None
+    assembly_order: list[tuple[Whole, Literal["+x", "-x", "+y", "-y", "+z", "-z"]]] | None = None
+    signature: Name | None = None
+    # The generator's notes, which play does not use.
+    difficulty: Name | None = None
+    linear_assembly: bool | None = None
+    no_2x3_plane: bool | None = None
+    no_isolated_piece: bool | None = None
+    min_piece: Whole | None = None
+    max_piece_cells: Whole | None = None
+    stats: dict[str, Any] | None = None
+
+    def puzzle(self) -> Puzzle:
+        """Check the box, the pieces and any solution, and return the puzzle."""
+        puzzle = check_puzzle(self.box, self.pieces, self.name)
+        if self.signature not in (None, signature(puzzle.pieces)):
+            raise InputError("signature: is not that of the pieces. If you edited them, remove it.")
+        if self.solution is None:
+            return puzzle
+        try:
+            return Puzzle(puzzle.name, puzzle.box, puzzle.pieces, _packing(puzzle, self.solution))
+        except InputError as error:
+            raise InputError(f"solution: {error} Mend it, or remove it.") from None
+
+    def order_is_clear(self) -> bool | None:
+        """Whether the stated order builds the stated solution. The original's often do not."""
+        packing, order = self.puzzle().solution, self.assembly_order
+        if packing is None or order is None:
+            return None
+        complete = sorted(piece for piece, _ in order) == list(range(len(packing)))
+        return complete and order_is_clear(packing, list(order))
+
+
+def load_puzzle(source: Source) -> Puzzle:
+    """Read a stacking puzzle from a file or a mapping."""
+    return load_as(StackingFile, source, StackingFile.puzzle)
+
+
+def _packing(puzzle: Puzzle, solution: dict[int, Any]) -> Packing:
+    if sorted(solution) != list(range(len(puzzle.pieces))):
+        raise InputError(f"must give the cells of the pieces 0 to {len(puzzle.pieces) - 1}.")
+    packing = check_pieces([solution[piece] for piece in sorted(solution)])
+    check_disjoint(packing)
+    inside = set(cells_of(puzzle.box))
+    for piece, cells in enumerate(packing):
+        if not inside.issuperset(cells) or canonical(cells) != canonical(puzzle.pieces[piece]):
+            raise InputError(f"Piece {piece} is outside the box, or has another shape.")
+    return packing
+
+
+def manifest_of(puzzle: Puzzle, mode: str, candidate: Candidate) -> dict[str, Any]:
+    """The content of a generated puzzle's file."""
+    sizes = [len(piece) for piece in puzzle.pieces]
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "name": puzzle.name,
+        "difficulty": mode,
+        "box": puzzle.box,
+        "pieces": puzzle.pieces,
+        "solution": {str(piece): cells for piece, cells in enumerate(candidate.solution)},
+        "assembly_order": candidate.order,
+        "linear_assembly": candidate.order is not None,
+        "no_2x3_plane": not any(map(has_slab, puzzle.pieces)),
+        "no_isolated_piece": len(sizes) > 1,  # the box is full
+        "min_piece": min(sizes),
+        "max_piece_cells": max(sizes),
+        "stats": {"visited_nodes": candidate.visited_nodes, "solutions": 1},
+        "signature": signature(puzzle.pieces),
+    }

@@ -15,9 +15,8 @@ from assembly_suite.jit import memory_of
 from chain_env.budget import SearchBudgetError
 from chain_env.polycubes import Cell, Piece, canonical
 from chain_env.stacking import cover
-from chain_env.stacking.bitboards import numbered, pack, placements, word_count
+from chain_env.stacking.bitboards import Placements, numbered, pack, placements, word_count
 from chain_env.stacking.puzzle import Packing, check_puzzle
-from chain_env.stacking.symmetry import mirror_image, orbit_weights
 
 DEFAULT_BUDGET = 1_000_000_000  # a few minutes
 MAX_SEARCH_BYTES = 2**31  # reserved for the worst case; a search touches a small share
@@ -31,6 +30,7 @@ class Budget:
         self.nodes, self.spent = require_integer("budget", nodes, 1), 0
 
     def spend(self, nodes: int) -> None:
+        """Count visited nodes, and raise `SearchBudgetError` once they are too many."""
         self.spent += nodes
         if self.spent > self.nodes:
             raise SearchBudgetError(self.nodes, "nodes")
@@ -89,10 +89,10 @@ class _Matrix:
         mirrored = Counter(map(mirror_image, self.forms))
         return mirror_image(form) == form and mirrored == self.copies
 
-    def run(self, budget: Budget, stop_at_cover: bool) -> Iterator[cover.Search]:
+    def run(self, budget: Budget, stop_at_cover: bool) -> Iterator[cover.CoverSearch]:
         """Yield the search at each cover, or else once at its end."""
         arenas, live = self._start()
-        search, status = cover.Search.at(arenas, 0), cover.PAUSED
+        search, status = cover.CoverSearch.at(arenas, 0), cover.PAUSED
         stride = _WORK_BETWEEN_PAUSES // (len(self.cells) + 1)
         while status != cover.EXHAUSTED:
             before = search.nodes
@@ -135,7 +135,7 @@ def _new_search(
 ) -> NDArray[Any]:
     rows = len(matrix.shapes)
     layout = _layout(depths, len(open_columns), len(copies), 2 ** rows.bit_length())
-    arenas = cover.Search.allocate(1, layout)
+    arenas = cover.CoverSearch.allocate(1, layout)
     arenas["cell_count"], arenas["copies"] = matrix.cell_count, copies
     arenas["open"][0, 0] = open_columns
     arenas["frames"]["end"][0, 0] = np.count_nonzero(matrix.weights)
@@ -146,4 +146,29 @@ def _new_search(
 @functools.lru_cache(256)  # making a layout costs more than most searches
 def _layout(depths: int, words: int, shapes: int, rows: int) -> np.dtype[Any]:
     by_row = dict.fromkeys(("shape", "weight", "clashes", "kept"), rows)
-    return cover.Search.layout(frames=depths, open=(depths, words), copies=shapes, **by_row)
+    return cover.CoverSearch.layout(frames=depths, open=(depths, words), copies=shapes, **by_row)
+
+
+def mirror_image(form: Piece) -> Piece:
+    """The canonical form of a piece's reflection."""
+    return canonical(tuple((-x, y, z) for x, y, z in form))
+
+
+def _box_symmetries(box: Cell, mirrors: bool) -> NDArray[np.int64]:
+    """For each motion that maps the box onto itself, the image of every cell."""
+    numbers, images = np.arange(math.prod(box)).reshape(box), []
+    for axes in itertools.permutations(range(3)):
+        swaps = sum(first > second for first, second in itertools.combinations(axes, 2))
+        for x, y, z in itertools.product((1, -1), repeat=3):
+            image = numbers.transpose(axes)[::x, ::y, ::z]
+            if image.shape == box and (mirrors or x * y * z == (-1) ** swaps):
+                images.append(image.ravel())
+    return np.array(images)
+
+
+def orbit_weights(table: Placements, box: Cell, mirrors: bool) -> NDArray[np.int64]:
+    """The size of its orbit for each orbit's first placement, and 0 for the others."""
+    images = np.sort(_box_symmetries(box, mirrors)[:, table.cells]).swapaxes(0, 1)
+    orbits = [min(map(bytes, orbit)) for orbit in np.ascontiguousarray(images)]
+    sizes = Counter(orbits)
+    return np.array([sizes.pop(orbit, 0) for orbit in orbits])

@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 from chain_env.budget import SearchBudgetError
 from chain_env.polycubes import Piece, corner
-from chain_env.stacking import turns
-from chain_env.stacking.board import NOWHERE
+from chain_env.stacking import dynamics
 from chain_env.stacking.boards import Boards
-from chain_env.stacking.order import Order, assembly_order, way_is_clear
 from chain_env.stacking.packing import Budget, packings
-from chain_env.stacking.puzzle import Packing, Puzzle
-from chain_env.stacking.rules import ALLOWED
+from chain_env.stacking.puzzle import Order, Packing, Puzzle, assembly_order, way_is_clear
+from chain_env.stacking.rules import ALLOWED, NOWHERE
 
 _PACKINGS_PER_SEARCH = 10
 _NODES_FOR_COMPARING = 1_000_000  # once there is a packing to fall back on
@@ -22,12 +20,16 @@ _NODES_FOR_COMPARING = 1_000_000  # once there is a packing to fall back on
 _NODES_PER_SEARCH, _NODES_PER_ORDERING_STEP = 2000, 100
 
 
-class Step(NamedTuple):
+class StackingMove(NamedTuple):
+    """A placement or a pickup."""
+
     piece: int
     cells: Piece | None  # None picks the piece up
 
 
 class Solution(NamedTuple):
+    """A packing, and an order in which to build it."""
+
     packing: Packing
     order: Order | None  # None if no packing was found that straight slides can build
 
@@ -56,8 +58,8 @@ def _some_packings(puzzle: Puzzle) -> Iterator[Packing]:
                 yield packing[-first:] + packing[:-first]
 
 
-def reference_plan(boards: Boards, budget: Budget) -> list[Step]:
-    """From an empty box, under the board's rules. It is empty if there is no way."""
+def reference_plan(boards: Boards, budget: Budget) -> list[StackingMove]:
+    """The solver's moves from an empty box, under the board's rules. Empty if there is no way."""
     puzzle = boards.puzzles[0]
     solution = solve(puzzle, budget)
     if solution is None:
@@ -65,13 +67,13 @@ def reference_plan(boards: Boards, budget: Budget) -> list[Step]:
     fresh = Boards(1, boards.capacity, boards.rules)
     fresh.load(0, puzzle)
     order = [piece for piece, _ in solution.order or ()] or range(len(puzzle.pieces))
-    steps = tuple(Step(piece, solution.packing[piece]) for piece in order)
+    steps = tuple(StackingMove(piece, solution.packing[piece]) for piece in order)
     return _Ordering(fresh, budget).arrange(steps) or shortest_plan(fresh, budget) or []
 
 
 def shortest_plan(
     boards: Boards, budget: Budget, most_pickups: int | None = None
-) -> list[Step] | None:
+) -> list[StackingMove] | None:
     """The fewest steps from the first board's position that place no piece twice, if any will do.
 
     Each pickup costs two steps, so sets of pieces to pick up are tried from the smallest.
@@ -81,13 +83,15 @@ def shortest_plan(
         for lifted in itertools.combinations(position, count):
             kept = {piece: cells for piece, cells in position.items() if piece not in lifted}
             for placing in _completions(boards, kept, budget):
-                steps = (*(Step(piece, None) for piece in lifted), *placing)
+                steps = (*(StackingMove(piece, None) for piece in lifted), *placing)
                 if (plan := _Ordering(trial, budget).arrange(steps)) is not None:
                     return plan
     return None
 
 
-def _completions(boards: Boards, kept: dict[int, Piece], budget: Budget) -> Iterator[list[Step]]:
+def _completions(
+    boards: Boards, kept: dict[int, Piece], budget: Budget
+) -> Iterator[list[StackingMove]]:
     puzzle = boards.puzzles[0]
     loose = [piece for piece in range(len(puzzle.pieces)) if piece not in kept]
     if not loose:
@@ -98,7 +102,7 @@ def _completions(boards: Boards, kept: dict[int, Piece], budget: Budget) -> Iter
     for packing in packings(puzzle.box, [puzzle.pieces[piece] for piece in loose], budget, taken):
         budget.spend(_NODES_PER_SEARCH)
         if order := _likely_order(packing, taken, boards.rules.clear_path):
-            yield [Step(loose[index], packing[index]) for index in order]
+            yield [StackingMove(loose[index], packing[index]) for index in order]
 
 
 def _likely_order(packing: Packing, taken: Piece, clear_path: bool) -> list[int]:
@@ -115,9 +119,9 @@ class _Ordering:
 
     def __init__(self, boards: Boards, budget: Budget) -> None:
         self._boards, self._budget = boards, budget
-        self._hopeless: set[tuple[Step, ...]] = set()
+        self._hopeless: set[tuple[StackingMove, ...]] = set()
 
-    def arrange(self, steps: tuple[Step, ...]) -> list[Step] | None:
+    def arrange(self, steps: tuple[StackingMove, ...]) -> list[StackingMove] | None:
         if not steps:
             return []
         if steps in self._hopeless:
@@ -131,21 +135,23 @@ class _Ordering:
         self._hopeless.add(steps)
         return None
 
-    def _allows(self, step: Step) -> bool:
+    def _allows(self, step: StackingMove) -> bool:
         self._budget.spend(_NODES_PER_ORDERING_STEP)
         if step.cells and self._lies(step.piece) != NOWHERE:
             return False
-        return turns.verdict(self._boards.memory, 0, step.piece, self._row(step)) == ALLOWED
+        return dynamics.verdict(self._boards.memory, 0, step.piece, self._row(step)) == ALLOWED
 
-    def _after(self, step: Step, others: tuple[Step, ...]) -> list[Step] | None:
+    def _after(
+        self, step: StackingMove, others: tuple[StackingMove, ...]
+    ) -> list[StackingMove] | None:
         before = self._lies(step.piece)
-        turns.suppose(self._boards.memory, 0, step.piece, self._row(step))
+        dynamics.put_unchecked(self._boards.memory, 0, step.piece, self._row(step))
         rest = self.arrange(others)
-        turns.suppose(self._boards.memory, 0, step.piece, before)
+        dynamics.put_unchecked(self._boards.memory, 0, step.piece, before)
         return rest
 
     def _lies(self, piece: int) -> int:
         return int(self._boards.fields["lies"][0, piece])
 
-    def _row(self, step: Step) -> int:
+    def _row(self, step: StackingMove) -> int:
         return NOWHERE if step.cells is None else self._boards.row_of(0, step.piece, step.cells)

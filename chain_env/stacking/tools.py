@@ -8,13 +8,13 @@ from pydantic import Field, WithJsonSchema
 
 from assembly_suite.tools import Arguments, Call, Reply, Toolbox
 from assembly_suite.validation import Whole
-from chain_env.doors import RefusalError
+from chain_env.base_env import RefusalError
 from chain_env.polycubes import Piece, at_origin, corner, orientations, shifted
-from chain_env.stacking import rules, turns
-from chain_env.stacking.board import NOWHERE
+from chain_env.stacking import dynamics, rules
 from chain_env.stacking.boards import Boards, Rules
-from chain_env.stacking.planning import Step
+from chain_env.stacking.planning import StackingMove
 from chain_env.stacking.puzzle import Puzzle, box_name
+from chain_env.stacking.rules import NOWHERE
 
 # Any other type is answered as an unknown id, as in the original.
 PieceId = Annotated[Any, WithJsonSchema({"type": "string", "description": 'Such as "0".'})]
@@ -56,18 +56,23 @@ class GetPieceInfo(Arguments):
 
 
 def toolbox(piece_info: bool) -> Toolbox:
-    """`get_piece_info` gives away what the pictures are meant to test, so it must be asked for."""
+    """The tools of stacking.
+
+    `get_piece_info` gives away what the pictures are meant to test, so it must be asked for.
+    """
     telling = {"get_piece_info": GetPieceInfo} if piece_info else {}
     return Toolbox(place=Place, pickup=Pickup, state=State, **telling)
 
 
-def call_for(step: Step) -> Call:
+def call_for(step: StackingMove) -> Call:
+    """The tool call that makes a move."""
     if step.cells is None:
         return "pickup", {"piece_id": str(step.piece)}
     return "place", {"piece_id": str(step.piece), "cells": tool_cells(step.cells)}
 
 
 def describe_task(puzzle: Puzzle, rules_in_force: Rules) -> str:
+    """The task in words, without its budget."""
     x, y, z = puzzle.box
     volumes = ", ".join(f'"{piece}": {len(cells)}' for piece, cells in enumerate(puzzle.pieces))
     lines = [
@@ -86,14 +91,15 @@ def describe_task(puzzle: Puzzle, rules_in_force: Rules) -> str:
     return "\n".join(lines)
 
 
-class Hands:
+class StackingTools:
     """Carries out calls on a single board. A refusal is raised before anything has changed."""
 
     def __init__(self, boards: Boards) -> None:
         self.boards, self.puzzle, self.position = boards, boards.puzzles[0], boards.position(0)
-        self.moves: list[Step] = []
+        self.moves: list[StackingMove] = []
 
     def carry_out(self, call: Arguments) -> Reply:
+        """Carry out a call, and return its reply."""
         if isinstance(call, Place):
             cells = shifted(call.cells, (-1, -1, -1))
             return self._place(self._find(call.piece_id), cells)
@@ -103,7 +109,7 @@ class Hands:
             reply = {"message": "The piece's cells.", "info": self._info(self._find(call.piece_id))}
         else:
             reply = {"message": "The state of the box.", "state": self.state()}
-        turns.pass_turn(self.boards.memory, 0, False)
+        dynamics.count_step(self.boards.memory, 0, False)
         return reply
 
     def _find(self, piece_id: object) -> int:
@@ -140,15 +146,15 @@ class Hands:
 
     def _move(self, piece: int, row: int, cells: Piece) -> None:
         boards = self.boards
-        verdict = turns.verdict(boards.memory, 0, piece, row)
+        verdict = dynamics.verdict(boards.memory, 0, piece, row)
         if verdict == rules.COLLISION:
             first = next(cell for cell in cells if boards.shown["filled"][0][cell])
             raise RefusalError("Collision", f"The cell {tool_cells((first,))[0]} is taken.")
         if verdict != rules.ALLOWED:
             code, reason = _REFUSALS[verdict]
             raise RefusalError(code, f"Piece {piece} stays where it is: {reason}.")
-        turns.move(boards.memory, 0, piece, row)
-        self.moves.append(Step(piece, cells or None))
+        dynamics.move(boards.memory, 0, piece, row)
+        self.moves.append(StackingMove(piece, cells or None))
 
     def _transform(self, piece: int, cells: Piece) -> Reply:
         rotation = orientations(self.puzzle.pieces[piece]).index(at_origin(cells))
@@ -167,6 +173,7 @@ class Hands:
         return info | {"world_cells": tool_cells(cells)} | self._transform(piece, cells)
 
     def state(self) -> Reply:
+        """The reply of the `state` tool."""
         ids = sorted(map(str, range(len(self.puzzle.pieces))))
         return {
             "box": list(self.puzzle.box),
@@ -179,4 +186,5 @@ class Hands:
 
 
 def tool_cells(cells: Piece) -> list[list[int]]:
+    """Cells as the tools write them, counted from 1."""
     return [[x + 1, y + 1, z + 1] for x, y, z in cells]

@@ -11,18 +11,17 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
+from typing_extensions import override
 
 from assembly_suite.conventions import check_options
 from assembly_suite.errors import InputError, require_integer
 from assembly_suite.vector import Flags, NativeVectorEnv, Recycler
-from chain_env.doors import RENDER_METADATA
-from chain_env.drawing.views import Pixels
-from chain_env.keywords import IMAGE_SIZE, RESET_OPTIONS, Sight
-from chain_env.stacking import turns
-from chain_env.stacking.boards import INFO_KEYS
-from chain_env.stacking.capacity import require_fit
+from chain_env.base_env import IMAGE_SIZE, RENDER_METADATA, RESET_OPTIONS, ObservationOptions
+from chain_env.drawing import Pixels
+from chain_env.stacking import dynamics
+from chain_env.stacking.boards import INFO_KEYS, require_fit
 from chain_env.stacking.drawing import draw_position
-from chain_env.stacking.setup import set_up
+from chain_env.stacking.env import make_boards
 
 
 class StackingVectorEnv(NativeVectorEnv):
@@ -41,12 +40,12 @@ class StackingVectorEnv(NativeVectorEnv):
         **keywords: Any,
     ) -> None:
         super().__init__(RENDER_METADATA, autoreset_mode, max_episode_steps)
-        self._sight = Sight(observation, image_size, render_mode)
-        self.render_mode = self._sight.render_mode
+        self._observation_options = ObservationOptions(observation, image_size, render_mode)
+        self.render_mode = self._observation_options.render_mode
         self.num_envs = count = require_integer("num_envs", num_envs, 1)
-        self._supply, self.boards = set_up(count, difficulty, **keywords)
+        self._source, self.boards = make_boards(count, difficulty, **keywords)
         capacity = self.boards.capacity
-        self.single_observation_space = self._sight.space(capacity.symbolic_space())
+        self.single_observation_space = self._observation_options.space(capacity.symbolic_space())
         self.single_action_space = Discrete(capacity.actions)
         self.observation_space = batch_space(self.single_observation_space, count)
         self.action_space = batch_space(self.single_action_space, count)
@@ -62,7 +61,7 @@ class StackingVectorEnv(NativeVectorEnv):
         """Env i gets `seed + i`. `level` and `instance` take one value, or one for each env."""
         given = dict(check_options(options, [*RESET_OPTIONS, "reset_mask"]))
         chosen, seeds = self._chosen(given.pop("reset_mask", None)).tolist(), self._seeds(seed)
-        wishes = {
+        per_env = {
             key: self._one_each(key, value) if np.ndim(value) else [value] * self.num_envs
             for key, value in given.items()
         }
@@ -70,22 +69,23 @@ class StackingVectorEnv(NativeVectorEnv):
         for index in chosen:
             if seeds[index] is not None or index not in self._rngs:
                 self._rngs[index] = seeding.np_random(seeds[index])[0]
-            wish = {key: values[index] for key, values in wishes.items()}
-            puzzles[index] = self._supply.choose(self._rngs[index], **wish)
+            own = {key: values[index] for key, values in per_env.items()}
+            puzzles[index] = self._source.choose(self._rngs[index], **own)
             require_fit(self.boards.capacity, puzzles[index])
         for index, puzzle in puzzles.items():
             self.boards.load(index, puzzle)
         super().reset(seed=seeds[0])
         return self._observe(), self._info()
 
+    @override
     def step(self, actions: ArrayLike) -> tuple[Any, NDArray[Any], Flags, Flags, dict[str, Any]]:
         boards, fields = self.boards, self.boards.fields
         boards.actions[:] = self._check_actions(actions)
         if (ended := fields["solved"] | fields["truncated"]).any():
             self._require_autoreset(ended)
             self._restart(np.flatnonzero(ended).tolist())
-            boards.actions[ended] = turns.SKIP
-        turns.play(boards.memory, boards.actions)
+            boards.actions[ended] = dynamics.SKIP
+        dynamics.play(boards.memory, boards.actions)
         self._apply_step_limit(fields["steps"], fields["truncated"])
         reward, solved, truncated = (
             fields[key].copy() for key in ("reward", "solved", "truncated")
@@ -113,15 +113,15 @@ class StackingVectorEnv(NativeVectorEnv):
 
     def _restart(self, which: Iterable[int]) -> None:
         for index in which:
-            self.boards.load(index, self._supply.choose(self._rngs[index]))
+            self.boards.load(index, self._source.choose(self._rngs[index]))
 
     def _observe(self) -> Any:
-        if self._sight.symbolic:
+        if self._observation_options.symbolic:
             return {key: view.copy() for key, view in self.boards.shown.items()}
         return np.stack(self._pictures(range(self.num_envs)))
 
     def _observe_one(self, index: int) -> Any:
-        if self._sight.symbolic:
+        if self._observation_options.symbolic:
             return {key: view[index].copy() for key, view in self.boards.shown.items()}
         return self._pictures([index])[0]
 
@@ -134,12 +134,19 @@ class StackingVectorEnv(NativeVectorEnv):
 
     def _pictures(self, which: Iterable[int]) -> list[Pixels]:
         self._require_start()
-        boards, size = self.boards, self._sight.size
+        boards, size = self.boards, self._observation_options.size
         return [draw_position(boards.puzzles[i], boards.position(i), size) for i in which]
 
+    def metrics(self) -> list[dict[str, Any]]:
+        """What `StackingEnv.metrics` gives, for the episode that each env is now in."""
+        self._require_start()
+        return [self.boards.metrics(index) for index in range(self.num_envs)]
+
     def action_masks(self) -> Flags:
+        """Which actions each env allows, with shape (num_envs, actions)."""
         masks: Flags = self.boards.fields["action_mask"].astype(bool)
         return masks
 
+    @override
     def render(self) -> tuple[Any, ...] | None:
         return None if self.render_mode is None else tuple(self._pictures(range(self.num_envs)))

@@ -25,7 +25,7 @@ def custom(family, puzzle, **keywords):
 
 def position(env):
     """All that the agent is shown, but for the count of steps."""
-    observation, *_, info = env._outcome()
+    observation, *_, info = env._step_result()
     del observation["steps_left"], info["steps"], info["refused"]
     return observation, info
 

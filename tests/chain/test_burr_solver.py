@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from assembly_suite.errors import InputError
 from chain_env.budget import SearchBudgetError
-from chain_env.interlock.generators import generate_lock
+from chain_env.interlock.generator import generate_lock
 from chain_env.interlock.levels import benchmark_locks
 from chain_env.interlock.lock import Move
 from chain_env.interlock.solver import analyse_burr

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import chain_env
 from assembly_suite import InputError
 from chain_env.interlock.levels import benchmark_locks
-from chain_env.interlock.spreading import spread
-from chain_env.interlock.turning import swing_is_clear
+from chain_env.interlock.lock import swing_is_clear
+from chain_env.interlock.planning import spread
 from chain_env.polycubes import DIRECTIONS, shifted
 from tests.chain.helpers import any_allowed, cells, custom, position, recorded, same
 from tests.recordings import needs_recordings

@@ -5,7 +5,7 @@ import pytest
 
 from assembly_suite.errors import InputError
 from chain_env.budget import SearchBudgetError
-from chain_env.interlock.generators import generate_lock
+from chain_env.interlock.generator import generate_lock
 from chain_env.interlock.solver import analyse_burr
 from chain_env.polycubes import is_connected
 from tests.chain import burr_twin as twin

@@ -10,7 +10,7 @@ import pytest
 from assembly_suite.errors import InputError
 from assembly_suite.pools import open_pool
 from chain_env.interlock.levels import (
-    FAMILIES,
+    GENERATORS,
     STEP_BUDGETS,
     benchmark_locks,
     difficulty_of,
@@ -49,7 +49,7 @@ def test_the_suite_has_32_different_locks():
     assert Counter(map(difficulty_of, locks)) == {"easy": 10, "medium": 12, "hard": 10}
     signatures = set(map(lock_signature, locks.values()))
     assert len(signatures) == 32
-    assert all(family.benchmark_signatures() == signatures for family in FAMILIES.values())
+    assert all(family.benchmark_signatures() == signatures for family in GENERATORS.values())
 
 
 @pytest.mark.parametrize("name", benchmark_locks())
@@ -63,11 +63,11 @@ def test_an_unknown_level_is_an_error():
         difficulty_of("cube_hard_0100")
 
 
-@pytest.mark.parametrize("difficulty", FAMILIES)
+@pytest.mark.parametrize("difficulty", GENERATORS)
 def test_pools_are_sound_and_pinned(difficulty):
     locks = [
-        *open_pool(FAMILIES[difficulty], 24, 0, "train"),
-        *open_pool(FAMILIES[difficulty], 2, 0, "validation"),
+        *open_pool(GENERATORS[difficulty], 24, 0, "train"),
+        *open_pool(GENERATORS[difficulty], 2, 0, "validation"),
     ]
     for lock in locks:
         check_lock(lock, difficulty)
@@ -76,5 +76,5 @@ def test_pools_are_sound_and_pinned(difficulty):
 
 
 def test_a_pickled_pool_is_the_same_pool():
-    pool = open_pool(FAMILIES["easy"], None, 0, "train")
+    pool = open_pool(GENERATORS["easy"], None, 0, "train")
     assert pickle.loads(pickle.dumps(pool)) is pool

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from assembly_suite import InputError
 from chain_env import SearchBudgetError, count_packings
 from chain_env.polycubes import ROTATIONS, at_origin, orientations, signature
+from chain_env.stacking.generator import cells_of, sample_partition
 from chain_env.stacking.levels import SOMA, benchmark_puzzles
-from chain_env.stacking.samplers import cells_of, sample_partition
 from tests.chain.helpers import cells, recorded
 from tests.recordings import needs_recordings
 

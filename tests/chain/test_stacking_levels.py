@@ -12,15 +12,19 @@ import chain_env
 from assembly_suite import InputError
 from assembly_suite.pools import open_pool
 from assembly_suite.raster import part_colour, srgb
-from chain_env.drawing.views import BENEATH, FRONT
+from chain_env.drawing import BENEATH, FRONT
 from chain_env.files import read_levels
 from chain_env.polycubes import canonical, extent, signature
 from chain_env.stacking.drawing import clearest_rotation, shares_shown
-from chain_env.stacking.generator import Settings, generate
-from chain_env.stacking.levels import FAMILIES, benchmark_puzzles, level_records
-from chain_env.stacking.manifest import Manifest, manifest_of
-from chain_env.stacking.order import assembly_order, order_is_clear, way_is_clear
-from chain_env.stacking.samplers import has_slab
+from chain_env.stacking.generator import GeneratorOptions, generate, has_slab
+from chain_env.stacking.levels import (
+    GENERATORS,
+    StackingFile,
+    benchmark_puzzles,
+    level_records,
+    manifest_of,
+)
+from chain_env.stacking.puzzle import assembly_order, order_is_clear, way_is_clear
 from tests.chain.helpers import cells, custom, recorded
 from tests.recordings import needs_recordings
 
@@ -63,7 +67,7 @@ def test_changed_level_data_is_refused():
 
 
 def test_every_level_can_be_solved_under_the_strictest_rules():
-    for difficulty in FAMILIES:
+    for difficulty in GENERATORS:
         env = gym.make(f"CHAIN-Stacking-{difficulty}-v1", stable=True, clear_path=True).unwrapped
         resets = [{"level": name} for name in chain_env.levels(env.spec.id)]
         for options in resets + [{"instance": index} for index in range(20)]:
@@ -72,10 +76,10 @@ def test_every_level_can_be_solved_under_the_strictest_rules():
             assert metrics["solved"] and metrics["steps"] == len(env.puzzle.pieces), options
 
 
-@pytest.mark.parametrize("difficulty", FAMILIES)
+@pytest.mark.parametrize("difficulty", GENERATORS)
 def test_pools_are_distinct_pinned_and_apart_from_the_levels(difficulty):
     sizes = dict(zip(("train", "validation"), POOL_SIZES[difficulty], strict=True))
-    train, held_out = (list(open_pool(FAMILIES[difficulty], n, 0, s)) for s, n in sizes.items())
+    train, held_out = (list(open_pool(GENERATORS[difficulty], n, 0, s)) for s, n in sizes.items())
     puzzles = [*train, *held_out, *benchmark_puzzles().values()]
     assert len({signature(puzzle.pieces) for puzzle in puzzles}) == sum(sizes.values()) + 77
     digest = hashlib.sha256(repr([(p.box, p.pieces) for p in train + held_out]).encode())
@@ -89,26 +93,29 @@ def test_pools_are_distinct_pinned_and_apart_from_the_levels(difficulty):
     st.integers(0, 999),
 )
 def test_generated_puzzles_keep_their_mode_and_their_plans_replay(box, mode, seed):
-    puzzle, candidate = next(generate(Settings(box, mode), seed))
+    puzzle, candidate = next(generate(GeneratorOptions(box, mode), seed))
     pieces, manifest = puzzle.pieces, manifest_of(puzzle, mode, candidate)
     assert {
         "easy": all(len(piece) == np.prod(extent(piece)) for piece in pieces),
         "mid": all(1 in extent(piece) and 3 <= len(piece) <= 5 for piece in pieces),
         "hard": len(set(map(canonical, pieces))) == len(pieces),
     }[mode]
-    assert manifest["no_2x3_plane"] and candidate.visited_nodes >= Settings(box, mode).threshold
-    assert Manifest.load(manifest).order_is_clear()
+    assert (
+        manifest["no_2x3_plane"]
+        and candidate.visited_nodes >= GeneratorOptions(box, mode).threshold
+    )
+    assert StackingFile.load(manifest).order_is_clear()
     assert play_reference(custom("Stacking", manifest))["solved"]
 
 
 @pytest.mark.parametrize("mode", ["easy", "mid", "hard"])
 def test_a_box_of_six_a_side(mode):
-    puzzle, candidate = next(generate(Settings((6, 6, 6), mode), 0))
+    puzzle, candidate = next(generate(GeneratorOptions((6, 6, 6), mode), 0))
     assert play_reference(custom("Stacking", manifest_of(puzzle, mode, candidate)))["solved"]
 
 
 def test_a_size_with_too_few_puzzles_says_so():
-    made = generate(Settings((2, 2, 2), "mid"), 0)
+    made = generate(GeneratorOptions((2, 2, 2), "mid"), 0)
     with pytest.raises(InputError, match="too few distinct mid puzzles: 1 were found"):
         list(made)
 
@@ -130,7 +137,7 @@ def test_the_whole_way_out_is_swept():
 def test_the_originals_files_open_and_their_bad_orders_are_noticed():
     for sample in recorded("generator_samples"):
         clear = sample.pop("order_sweeps_clear")
-        manifest = Manifest.load(sample)
+        manifest = StackingFile.load(sample)
         assert manifest.order_is_clear() == clear
         order = assembly_order(manifest.puzzle().solution)
         assert order is None or order_is_clear(manifest.puzzle().solution, order)

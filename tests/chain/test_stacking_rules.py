@@ -245,3 +245,18 @@ def test_the_budget_truncates_and_a_full_box_terminates():
     assert env.step(env.action_space.n - 1)[1:4] == (0, False, False)
     assert copy.deepcopy(env).step(env.action_space.n - 1)[1:4] == (0, False, True)
     assert env.step(0)[1:4] == (2, True, False)
+
+
+def test_a_vector_env_gives_each_envs_metrics():
+    batch = gym.make_vec("CHAIN-Stacking-easy-v1", 2)
+    singles = [gym.make("CHAIN-Stacking-easy-v1").unwrapped for _ in range(2)]
+    with pytest.raises(gym.error.ResetNeeded):
+        batch.metrics()
+    masks = batch.reset(seed=5)[1]["action_mask"]
+    actions = [masks[0].argmax(), masks[1].argmin()]
+    batch.step(actions)
+    for seed, env, action in zip((5, 6), singles, actions, strict=True):
+        env.reset(seed=seed)
+        env.step(action)
+    assert batch.metrics() == [env.metrics() for env in singles]
+    assert [(each["steps"], each["refused"]) for each in batch.metrics()] == [(1, 0), (1, 1)]

@@ -5,8 +5,8 @@ import pytest
 from assembly_suite import InputError
 from assembly_suite.pools import TaskGenerator, open_pool
 from assemblyworld.objects import family as objects
-from chain_env.interlock.levels import FAMILIES as LOCKS
-from chain_env.stacking.levels import FAMILIES as PUZZLES
+from chain_env.interlock.levels import GENERATORS as LOCKS
+from chain_env.stacking.levels import GENERATORS as PUZZLES
 
 RESIDUES = TaskGenerator("residues", lambda seed: seed % 200, str, lambda: {"7", "8"}, repeats=True)
 

@@ -12,17 +12,19 @@ from assembly_suite.errors import InputError, require_integer
 from assembly_suite.jit import memory_of
 from chain_env.budget import SearchBudgetError
 from chain_env.interlock.lock import Move, members
-from chain_env.interlock.solver.block import (
+from chain_env.interlock.solver.search import APART, OUT_OF_BUDGET, solve
+from chain_env.interlock.solver.state import (
     EMPTY,
     FACES_AND_EDGES,
+    MAX_PIECES,
+    MAX_SIDE,
+    NONE,
     Block,
+    allocate_search,
     block_from_grid,
     first_broken_piece,
 )
-from chain_env.interlock.solver.memory import MAX_PIECES, MAX_SIDE, NONE, allocate_search
-from chain_env.interlock.solver.search import APART, OUT_OF_BUDGET, solve
-from chain_env.pieces import check_disjoint, check_pieces
-from chain_env.polycubes import Piece
+from chain_env.polycubes import Piece, check_disjoint, check_pieces
 
 DEFAULT_BUDGET = 1_000_000
 MAX_BUDGET = 4_000_000  # NumPy holds an arena to 2 GiB

@@ -5,31 +5,32 @@ from typing import Any
 from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
-from chain_env.interlock.solver.block import Block
-from chain_env.interlock.solver.contacts import (
+from chain_env.interlock.solver.moves import (
     ENDLESS,
     closure,
     cut_into_rods,
     extent,
     has,
+    keep_if_new,
+    measure_gap_matrix,
     size_of,
-    take_survey,
+    try_every_group,
 )
-from chain_env.interlock.solver.memory import NONE, Search, Slide, open_search
-from chain_env.interlock.solver.slides import keep_if_new, try_every_group
+from chain_env.interlock.solver.state import NONE, Block, LockSearch, Slide, open_search
 
 APART, STUCK, OUT_OF_BUDGET = range(3)
 
 
 @entry_point
 def solve(memory: NDArray[Any], block: Block) -> int:
+    """Take a lock apart as far as it goes, and return how the search ended."""
     search = open_search(memory, 0)
     outcome = split(search, begin(search, block))
     return finish(search) if outcome == APART else outcome
 
 
 @kernel
-def begin(search: Search, block: Block) -> int:
+def begin(search: LockSearch, block: Block) -> int:
     """Forget any earlier lock, and return the set of all pieces."""
     for index in range(search.found):
         search.index[search.configurations[index].slot] = 0
@@ -42,7 +43,7 @@ def begin(search: Search, block: Block) -> int:
 
 
 @kernel
-def finish(search: Search) -> int:
+def finish(search: LockSearch) -> int:
     """After the first split, split both its parts, and theirs in turn, as far as they go."""
     waiting, outcome = _stack_parts(search, 0), APART
     while waiting:
@@ -58,7 +59,7 @@ def finish(search: Search) -> int:
 
 
 @kernel
-def _stack_parts(search: Search, waiting: int) -> int:
+def _stack_parts(search: LockSearch, waiting: int) -> int:
     stage = search.stages[search.stage_count - 1]
     for part in (stage.removal.group, stage.part & ~stage.removal.group):
         if size_of(part) > 1:
@@ -68,7 +69,7 @@ def _stack_parts(search: Search, waiting: int) -> int:
 
 
 @kernel
-def split(search: Search, part: int) -> int:
+def split(search: LockSearch, part: int) -> int:
     """Add the stage that splits a part in the fewest moves, if there is one."""
     start = current = search.found
     if start == search.budget:
@@ -82,7 +83,7 @@ def split(search: Search, part: int) -> int:
                 offset = search.offsets[current, 3 * piece + axis]
                 search.shifts[piece, axis] = search.origins[piece, axis] + offset
         for axis in range(3):
-            take_survey(search, part, axis)
+            measure_gap_matrix(search, part, axis)
         if _find_removal(search, part, search.stages[search.stage_count].removal):
             _end_stage(search, part, current)
             return APART
@@ -94,16 +95,16 @@ def split(search: Search, part: int) -> int:
 
 
 @kernel
-def _find_removal(search: Search, part: int, best: Slide) -> bool:
+def _find_removal(search: LockSearch, part: int, best: Slide) -> bool:
     """Choose the smallest group that can leave, and among such the one with least far to go."""
     first, least = part & -part, ENDLESS
     for axis in range(3):
-        survey = search.surveys[axis]
-        if closure(survey.ahead, first) & closure(survey.behind, first) == part:
+        matrix = search.matrices[axis]
+        if closure(matrix.ahead, first) & closure(matrix.behind, first) == part:
             continue
         for piece in range(search.pieces):
             for sign in (1, -1):
-                group = closure(survey.ahead if sign > 0 else survey.behind, 1 << piece)
+                group = closure(matrix.ahead if sign > 0 else matrix.behind, 1 << piece)
                 cost = size_of(group) << 16
                 if has(part, piece) and group != part and cost < least:
                     distance = _way_out(search, group, part & ~group, axis, sign)
@@ -114,14 +115,14 @@ def _find_removal(search: Search, part: int, best: Slide) -> bool:
 
 
 @kernel
-def _way_out(search: Search, group: int, rest: int, axis: int, sign: int) -> int:
+def _way_out(search: LockSearch, group: int, rest: int, axis: int, sign: int) -> int:
     start, end = extent(search, group, axis)
     rest_start, rest_end = extent(search, rest, axis)
     return max(1, rest_end - start if sign > 0 else end - rest_start)
 
 
 @kernel
-def _end_stage(search: Search, part: int, last: int) -> None:
+def _end_stage(search: LockSearch, part: int, last: int) -> None:
     stage = search.stages[search.stage_count]
     search.stage_count += 1
     stage.part, stage.last, stage.moves = part, last, 0

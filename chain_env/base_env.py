@@ -1,26 +1,78 @@
-"""What the two families' environments share: one episode behind two doors."""
+"""What the stacking and interlock environments share: their keywords, `reset` and `call`."""
 
 import hashlib
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from assembly_suite.conventions import check_options, check_seed
-from assembly_suite.errors import InputError, require_integer
+from assembly_suite.conventions import (
+    StepResult,
+    check_image_size,
+    check_options,
+    check_own_file,
+    check_render_mode,
+    check_seed,
+)
+from assembly_suite.errors import InputError, require_choice, require_integer
+from assembly_suite.pools import Pool
 from assembly_suite.tools import Arguments, Call, Reply, Tool, Toolbox
-from chain_env.drawing.views import Pixels
-from chain_env.keywords import RESET_OPTIONS, Sight, Supply
+from chain_env.drawing import Pixels
 
+T = TypeVar("T")
+
+IMAGE_SIZE = (512, 512)
+MAX_STEPS = 1_000_000
+RESET_OPTIONS = ("level", "instance")
 Views = list[tuple[str, NDArray[Any]]]
-Outcome = tuple[Any, float, bool, bool, dict[str, Any]]
-
 RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": 2}
+
+
+@dataclass(frozen=True)
+class PuzzleSource(Generic[T]):
+    """Where an environment's puzzles come from."""
+
+    pool: Pool[T] | tuple[T]
+    levels: Callable[[], Mapping[str, T]]
+
+    def choose(self, rng: np.random.Generator, level: Any = None, instance: Any = None) -> T:
+        """Return the named level, the pool's puzzle of that index, or else a draw from the pool."""
+        if level is not None and instance is not None:
+            raise InputError("Give reset a level or an instance, not both.")
+        if level is not None:
+            return self.levels()[require_choice("level", level, self.levels())]
+        if instance is not None:
+            return self.pool[require_integer("instance", instance, 0, len(self.pool) - 1)]
+        return self.pool[int(rng.random() * len(self.pool))]
+
+
+def check_max_steps(max_steps: int | None) -> int | None:
+    """Return `max_steps` if it is in range. None leaves each puzzle its own budget."""
+    return None if max_steps is None else require_integer("max_steps", max_steps, 1, MAX_STEPS)
+
+
+def check_custom(is_custom: bool, puzzle: object, pool_size: int | None, split: str) -> None:
+    """Refuse `puzzle` on an id that is not Custom, and a pool's keywords on one that is."""
+    if is_custom or puzzle is not None:
+        check_own_file("puzzle", is_custom, pool_size, split)
+
+
+class ObservationOptions:
+    """The keywords that say what is shown: `observation`, `image_size` and `render_mode`."""
+
+    def __init__(self, observation: str, image_size: object, render_mode: str | None) -> None:
+        self.symbolic = require_choice("observation", observation, ["symbolic", "image"]) != "image"
+        self.size, self.render_mode = check_image_size(image_size), check_render_mode(render_mode)
+
+    def space(self, symbolic: spaces.Dict) -> spaces.Space[Any]:
+        """Return the observation space: `symbolic`, or that of the image."""
+        return symbolic if self.symbolic else spaces.Box(0, 255, (*self.size, 3), np.uint8)
 
 
 class RefusalError(Exception):
@@ -32,19 +84,28 @@ class RefusalError(Exception):
 
 
 class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
-    """Both doors act on one episode, and each step or call uses up one of its `max_steps`."""
+    """The base of CHAIN's environments, which are played by `step` or by tool calls.
+
+    Both act on one episode, and each step or call uses up one of its `max_steps`.
+    """
 
     metadata = RENDER_METADATA
     _toolbox: Toolbox
     _info_keys: tuple[str, ...]
-    _supply: Supply[Any]
+    _source: PuzzleSource[Any]
 
-    def __init__(self, sight: Sight, symbolic: spaces.Dict, actions: int) -> None:
+    def __init__(
+        self, observation_options: ObservationOptions, symbolic: spaces.Dict, actions: int
+    ) -> None:
         self.metadata = dict(self.metadata)  # Gymnasium's vector envs write to it
-        self.render_mode = sight.render_mode
-        self.observation_space = sight.space(symbolic)
+        self.render_mode = observation_options.render_mode
+        self.observation_space = observation_options.space(symbolic)
         self.action_space = spaces.Discrete(actions)
-        self._sight, self._action_count, self._started = sight, actions, False
+        self._observation_options, self._action_count, self._started = (
+            observation_options,
+            actions,
+            False,
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -53,9 +114,9 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         given = {} if options is None else check_options(options, RESET_OPTIONS)
         if seed is not None:
             super().reset(seed=check_seed(seed))
-        self._load(self._supply.choose(self.np_random, **given))
+        self._load(self._source.choose(self.np_random, **given))
         self._started = True
-        observation, _, _, _, info = self._outcome()
+        observation, _, _, _, info = self._step_result()
         return observation, info
 
     @property
@@ -84,6 +145,7 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
 
     @property
     def tools(self) -> list[Tool]:
+        """The name, description and JSON schema of each tool that `call` takes."""
         return self._toolbox.describe()
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> Reply:
@@ -102,6 +164,7 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         return reply
 
     def render(self) -> Any:
+        """Return the picture if `render_mode` is "rgb_array", and otherwise None."""
         return None if self.render_mode is None else self.picture()
 
     def picture(self) -> Pixels:
@@ -109,12 +172,12 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         self._require_start()
         return self._draw()
 
-    def _report(self, account: Any, mask: NDArray[np.int8], shown: Views) -> Outcome:
-        """`account` holds the reward, the truncation and then the values of `_info_keys`."""
-        reward, truncated, *values = account.item(0)
+    def _build_result(self, counters: Any, mask: NDArray[np.int8], shown: Views) -> StepResult:
+        """`counters` holds the reward, the truncation and then the values of `_info_keys`."""
+        reward, truncated, *values = counters.item(0)
         info: dict[str, Any] = dict(zip(self._info_keys, values))  # noqa: B905 (it is slow)
         info["action_mask"] = mask
-        if not self._sight.symbolic:
+        if not self._observation_options.symbolic:
             return self._draw(), reward, info["solved"], truncated, info
         return {key: view.copy() for key, view in shown}, reward, info["solved"], truncated, info
 
@@ -149,7 +212,8 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         """The task in words, without its budget."""
 
     @abstractmethod
-    def metrics(self) -> dict[str, Any]: ...
+    def metrics(self) -> dict[str, Any]:
+        """The numbers of `info` so far, with `progress` and `reference_steps`."""
 
     @abstractmethod
     def action_masks(self) -> NDArray[np.bool_]:
@@ -171,7 +235,7 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
     def _load(self, puzzle: Any) -> None: ...
 
     @abstractmethod
-    def _outcome(self) -> Outcome: ...
+    def _step_result(self) -> StepResult: ...
 
     @abstractmethod
     def _field(self, name: str) -> Any:

@@ -1,15 +1,44 @@
-"""Make a plan valid for solid pieces, which go on blocking each other after they have split."""
+"""The solver's plan for a lock, in both directions, and made valid for solid pieces.
 
+Its length is a reference, not an optimum.
+"""
+
+import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from chain_env.interlock.lock import Move
-from chain_env.polycubes import DIRECTIONS, Piece, corner, extent
+from assembly_suite.errors import InputError
+from chain_env.interlock.lock import Lock, Move
+from chain_env.interlock.solver import Analysis, analyse_burr
+from chain_env.polycubes import DIRECTIONS, Piece, corner, extent, shifted, together_at_origin
 
 Bounds = NDArray[np.int64]  # (piece, low or high, axis)
+
+
+@functools.lru_cache(4096)
+def analysis_of(lock: Lock) -> Analysis:
+    """The solver's analysis of a lock, which is kept for the next call."""
+    return analyse_burr(lock.pieces)
+
+
+def reference_plan(lock: Lock, assemble: bool) -> list[Move]:
+    """The solver's moves. In disassembly they go as far as the lock comes apart."""
+    plan = analysis_of(lock).plan
+    return reversed_plan(spread(lock.pieces, plan)) if assemble else list(plan)
+
+
+def exploded(lock: Lock) -> tuple[Piece, ...]:
+    """Where assembly starts: the pieces as taking the lock apart leaves them, in positive cells."""
+    if not analysis_of(lock).disassemblable:
+        raise InputError(f"{lock.name} does not come apart by slides, so it cannot be assembled.")
+    pieces = list(lock.pieces)
+    for move in spread(lock.pieces, analysis_of(lock).plan):
+        for piece in move.pieces:
+            pieces[piece] = shifted(pieces[piece], vector_of(move).tolist())
+    return together_at_origin(pieces)
 
 
 def spread(pieces: Sequence[Piece], plan: Sequence[Move]) -> list[Move]:
@@ -39,6 +68,7 @@ def _lengthened(move: Move, later: Bounds) -> Move:
 
 
 def vector_of(move: Move) -> NDArray[np.int64]:
+    """How far a move goes along x, y and z."""
     return np.array([move.distance * step for step in DIRECTIONS[move.direction]])
 
 

@@ -1,4 +1,7 @@
-"""Hill climbing: hand one cell to another piece, and keep the change unless the lock got worse."""
+"""Hill climbing: hand one cell to another piece, and keep the change unless the lock got worse.
+
+Its random numbers are SplitMix64's, so that no library upgrade can change a lock.
+"""
 
 from typing import Any, NamedTuple
 
@@ -6,12 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
-from chain_env.interlock.generators.chance import Stream, below
-from chain_env.interlock.solver.block import EMPTY, FACES, Block, is_whole
-from chain_env.interlock.solver.contacts import closure, has, size_of, take_survey
-from chain_env.interlock.solver.memory import MAX_PIECES, Search, open_search
+from chain_env.interlock.solver.moves import closure, has, measure_gap_matrix, size_of
 from chain_env.interlock.solver.search import APART, begin, finish, split
+from chain_env.interlock.solver.state import (
+    EMPTY,
+    FACES,
+    MAX_PIECES,
+    Block,
+    LockSearch,
+    is_whole,
+    open_search,
+)
 
+RngState = NDArray[np.uint64]  # one word of state
 HOLLOW = MAX_PIECES  # the bit of a cell's choices that lets it be empty
 # What each fault costs. One of a kind outweighs any number of the kinds after it.
 _WORST = 1 << 60
@@ -21,7 +31,24 @@ _SPARE_HOLE = 1 << 30
 _WRONG_LEVEL = 1 << 16  # for each move; looseness costs 1
 
 
+def seed_rng(seed: int) -> RngState:
+    """Return the state of a new random generator."""
+    return np.array([seed % 2**64], np.uint64)
+
+
+@kernel
+def below(rng: RngState, bound: int) -> int:
+    """A whole number from 0 up to `bound`, which is excluded and far under 2**53."""
+    rng[0] += np.uint64(0x9E3779B97F4A7C15)
+    word = rng[0]
+    word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return int(np.int64((word ^ (word >> np.uint64(31))) >> np.uint64(11))) % bound
+
+
 class Goal(NamedTuple):
+    """What a climb asks of its lock."""
+
     level: int
     keyed_stages: int  # at level 1, how many stages must offer no move but one piece's removal
     key_slides_through: bool  # whether that piece may also leave the opposite way
@@ -37,7 +64,7 @@ def climb(
     choices: NDArray[np.int64],
     goal: Goal,
     tries: int,
-    stream: Stream,
+    rng: RngState,
 ) -> bool:
     """Change owners until the goal is met, or the tries are used up.
 
@@ -46,7 +73,7 @@ def climb(
     search, owners = open_search(memory, 0), block.owners
     faults, changes = _WORST, 0
     for _ in range(tries):
-        row, face = below(stream, len(choices)), below(stream, FACES + 1)
+        row, face = below(rng, len(choices)), below(rng, FACES + 1)
         cell = choices[row, 0]
         old = owners[cell]
         new = owners[cell + block.steps[face]] if face < FACES else EMPTY
@@ -74,7 +101,7 @@ def _count(block: Block, owner: int) -> int:
 
 
 @kernel
-def _faults(search: Search, block: Block, goal: Goal, bound: int) -> int:
+def _faults(search: LockSearch, block: Block, goal: Goal, bound: int) -> int:
     """How far the lock is from the goal. Counting stops once the total is sure to pass `bound`."""
     faults = max(0, _count(block, EMPTY) - goal.holes) * _SPARE_HOLE
     if faults > bound:
@@ -100,7 +127,7 @@ def _faults(search: Search, block: Block, goal: Goal, bound: int) -> int:
 
 
 @kernel
-def _looseness(search: Search, part: int, key_slides_through: bool) -> int:
+def _looseness(search: LockSearch, part: int, key_slides_through: bool) -> int:
     """0 if nothing in the part, as assembled, can move but one key along one axis.
 
     It counts the ordered pairs in which one piece can move up an axis without the other. A lone
@@ -112,10 +139,10 @@ def _looseness(search: Search, part: int, key_slides_through: bool) -> int:
             search.shifts[piece, axis] = 0
     pairs = 0
     for axis in range(3):
-        take_survey(search, part, axis)
+        measure_gap_matrix(search, part, axis)
         for piece in range(search.pieces):
-            tied = closure(search.surveys[axis].pushes, 1 << piece)
+            tied = closure(search.matrices[axis].pushes, 1 << piece)
             if key_slides_through:
-                tied &= closure(search.surveys[axis].pushed_by, 1 << piece)
+                tied &= closure(search.matrices[axis].pushed_by, 1 << piece)
             pairs += size_of(part & ~tied) * has(part, piece)
     return abs(pairs - (size_of(part) - 1) * (1 + key_slides_through))

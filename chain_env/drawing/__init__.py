@@ -1,1 +1,0 @@
-"""Pictures of voxels, for both families."""
