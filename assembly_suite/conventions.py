@@ -10,7 +10,7 @@ from assembly_suite.errors import InputError, require_choice, require_integer
 
 SMALLEST_IMAGE_SIDE, LARGEST_IMAGE_SIDE = 32, 4096
 
-StepResult = tuple[Any, float, bool, bool, dict[str, Any]]  # as `step` returns it
+StepResult = tuple[Any, Any, bool, bool, dict[str, Any]]  # as `step` returns it
 
 
 def check_render_mode(mode: str | None) -> str | None:
