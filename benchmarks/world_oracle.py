@@ -1,4 +1,4 @@
-"""Score the players, and doing nothing, on the benchmark, the ids' test tasks and any objects named.
+"""Score the players, and doing nothing, on all the frozen tasks and on any objects named.
 
 The oracle must solve every task and doing nothing none, or else the benchmark is unsound.
 """
