@@ -118,14 +118,14 @@ def agent(
 
     out = out or usual_folder(model)
     # Whatever is wrong with the request should show before any model is paid.
-    headers = rehearse(chosen, settings)
+    started = rehearse(chosen, settings)
     check_destination(new_recording_path(out, "trial"), overwrite=False)
     config: dict[str, Any] = {"temperature": temperature, "max_connections": max_connections}
     config |= {"max_retries": max_retries, "attempt_timeout": attempt_timeout}
     reached = find_model(model, config)
     with closing(EpisodeFolder(out, conditions_of(reached, settings))) as folder:
-        for header in headers:
-            folder.check_unchanged(header)
+        for header, manual_id in started:
+            folder.check_unchanged(header, manual_id)
         task = build_task(chosen, settings, lambda _: folder)
         log = run_task(task, reached, folder, config | {"epochs": epochs})
     if not (log and _summarise(log, folder, out)):

@@ -125,6 +125,30 @@ def test_a_whole_episode_keeps_to_its_spaces_and_info_keys(env_id):
 
 
 @every_id
+def test_counters_and_masks_are_alike_in_every_family(env_id):
+    env = gym.make(env_id)
+    _, info = env.reset(seed=1)
+    assert (info["steps"], info["refused"]) == (0, 0)
+    results = play(env, info, 2)
+    info = results[-1][-1]
+    assert info["steps"] == env.unwrapped.metrics()["steps"] == len(results)
+    assert info["refused"] == env.unwrapped.metrics()["refused"]
+    if "action_mask" in info:
+        mask = env.unwrapped.action_masks()
+        assert (info["action_mask"].dtype, mask.dtype) == (np.int8, bool)
+        assert np.array_equal(mask.ravel(), info["action_mask"].ravel())
+
+
+@every_vector
+def test_a_native_batch_has_each_envs_metrics(env_id):
+    native, singly = gym.make_vec(env_id, 2), gym.make_vec(env_id, 2, "sync")
+    native.reset(seed=6)
+    action = choose(singly, singly.reset(seed=6)[1], np.random.default_rng(0))
+    native.step(action), singly.step(action)
+    assert native.unwrapped.metrics() == list(singly.call("metrics"))
+
+
+@every_id
 def test_scribbling_on_results_changes_nothing(env_id):
     env, twin, rng = gym.make(env_id), gym.make(env_id), np.random.default_rng(0)
     result, expected = env.reset(seed=2), twin.reset(seed=2)

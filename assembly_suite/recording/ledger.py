@@ -40,6 +40,7 @@ class Ledger(Description):
     malformed_calls: Count = 0
     claim: Claim | None = None
     closing: str | None = None
+    manual_id: str | None = None  # a fingerprint of the words and pages that came with the task
     last_words: str | None = None  # a last turn of which no call was carried out
 
     @classmethod

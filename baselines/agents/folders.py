@@ -18,6 +18,7 @@ _WORTH_ANOTHER_TRY = ("failed", "interrupted")  # the other endings are the mode
 
 
 def usual_folder(model: object) -> Path:
+    """The folder of a model's episodes, if none is given."""
     return Path("episodes", safe_name(str(model)))
 
 
@@ -32,7 +33,7 @@ class EpisodeFolder:
         self.provider_errors: Counter[str] = Counter()
         self.fault: InputError | None = None  # after which no episode may start
         self._lock = _acquire(path) if exclusive else None
-        self._task_ids: dict[str, str | None] = {}
+        self._ids: dict[str, tuple[str | None, str | None]] = {}  # of the task and its manual
         self._names: dict[str, str] = {}
         self._finished: dict[tuple[str, int | None], Path | None] = {}
         try:
@@ -49,17 +50,19 @@ class EpisodeFolder:
                 f"{self.path}: its episodes and these differ in {change}. Choose another --out."
             )
         header = read_recording(recording, most_calls=0).header
-        self._task_ids[_origin(header)], self._names[_task(header)] = header.task_id, ledger.task
+        self._ids[_origin(header)] = header.task_id, ledger.manual_id
+        self._names[_task(header)] = ledger.task
         is_finished = ledger.ending not in _WORTH_ANOTHER_TRY
         self._finished[_task(header), ledger.epoch] = recording if is_finished else None
 
     def earlier_name(self, header: Header) -> str | None:
-        """A retry must sort after what it replaces, even if the task's file has been renamed."""
+        """The name that a task had here. Under it, a retry sorts after what it replaces."""
         return self._names.get(_task(header))
 
-    def check_unchanged(self, header: Header) -> None:
-        """Episodes of a task's earlier form could neither stand for it nor be replayed."""
-        if self._task_ids.get(_origin(header), header.task_id) != header.task_id:
+    def check_unchanged(self, header: Header, manual_id: str | None) -> None:
+        """Refuse a task that was edited, since its earlier episodes cannot stand for it."""
+        task_id, earlier = self._ids.get(_origin(header), (header.task_id, None))
+        if task_id != header.task_id or earlier not in (None, manual_id):
             own = (header.keywords[key] for key in OWN_FILE_KEYWORDS if key in header.keywords)
             raise InputError(
                 f"{self.path}: {next(own, header.env_id)} has changed since these episodes were "
@@ -71,6 +74,7 @@ class EpisodeFolder:
         return self._finished.get((_task(header), epoch))
 
     def close(self) -> None:
+        """Let other commands fill the folder."""
         if self._lock:
             self._lock.release(force=True)
 

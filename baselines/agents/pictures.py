@@ -17,6 +17,8 @@ _FORMATS = ("PNG", "JPEG")  # some local servers read no WebP
 
 
 class Picture(NamedTuple):
+    """An image file, as it is sent to a model."""
+
     data: str  # base64
     mime_type: str
 
@@ -30,6 +32,7 @@ class Picture(NamedTuple):
 
     @classmethod
     def from_pixels(cls, pixels: NDArray[np.uint8]) -> "Picture":
+        """The picture of an RGB array."""
         return cls.of(_encoded(Image.fromarray(pixels), "PNG", compress_level=1))
 
 

@@ -63,6 +63,10 @@ class Prompt:
         """The task in words, without its budgets."""
         return str(self._env.instructions)
 
+    def manual_id(self) -> str | None:
+        """A fingerprint of what the task's author gives a model to read, where there is any."""
+        return None
+
     def references(self, most_bytes: int) -> Answer:
         """The pages that come with the task, and where to find any that do not fit."""
         return Answer("")

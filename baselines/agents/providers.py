@@ -25,18 +25,19 @@ class FilteredReplyError(Exception):
 
 
 def allow_optional_arguments(model: Model) -> None:
-    """OpenAI's strict schemas cannot have optional arguments, which many of the tools do."""
+    """Switch off OpenAI's strict schemas, which cannot have optional arguments as our tools do."""
     if hasattr(model.api, "strict_tools"):
         model.api.strict_tools = False
 
 
 def arguments_as_sent(call: ToolCall) -> object:
-    """Inspect empties arguments that it cannot parse, and quotes them in its error."""
+    """A call's arguments, or their text if Inspect could not parse them and has emptied them."""
     quoted = _UNPARSED.search(call.parse_error or "")
     return quoted[1] if quoted else call.arguments
 
 
 def is_context_overflow(error: BaseException) -> bool:
+    """Whether an error says that the request did not fit the model's context."""
     return bool(_OVERFLOW.search(str(provider_error(error))))
 
 

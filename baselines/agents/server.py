@@ -132,7 +132,7 @@ def _open(instance: Instance, settings: AgentSettings, folder: Path) -> Session:
     earlier = EpisodeFolder(folder, settings.model_dump(), exclusive=False)  # servers may share one
     ledger = Ledger(task=name_of(instance), conditions=settings.model_dump())
     session = Session(instance, settings, folder, ledger, hears_the_end=True)
-    earlier.check_unchanged(session.header)
+    earlier.check_unchanged(session.header, session.ledger.manual_id)
     return session
 
 

@@ -70,6 +70,7 @@ class Session:
         self._env, self._options = make_env(instance, settings), instance.options
         self.header = _reset(self._env, instance)
         self.prompt = prompt = prompt_for(find(instance.env_id))(self._env.unwrapped)
+        self._note(manual_id=prompt.manual_id())
         self.max_steps = settings.max_steps or prompt.max_steps
         self.minutes = settings.minutes or prompt.minutes
         self._token_budget = settings.token_budget or prompt.token_budget or math.inf
@@ -265,17 +266,23 @@ def name_of(instance: Instance) -> str:
     return f"{instance.env_id} {instance.split} {instance.label}"
 
 
-def rehearse(instances: Sequence[Instance], settings: AgentSettings) -> list[Header]:
-    """Start every named task, and the first of a pool, so that one that cannot be played raises."""
+def rehearse(
+    instances: Sequence[Instance], settings: AgentSettings
+) -> list[tuple[Header, str | None]]:
+    """Start every named task and the first of a pool, and give each one's header and `manual_id`.
+
+    A task that cannot be played raises.
+    """
     envs: dict[str, Env] = {}
-    headers = []
+    started = []
     for instance in instances:
         if instance.env_id not in envs:
             envs[instance.env_id] = make_env(instance, settings)
         elif not isinstance(instance.label, str):
             continue
-        headers.append(_reset(envs[instance.env_id], instance))
-    return headers
+        env, prompt = envs[instance.env_id], prompt_for(find(instance.env_id))
+        started.append((_reset(env, instance), prompt(env.unwrapped).manual_id()))
+    return started
 
 
 def make_env(instance: Instance, settings: AgentSettings) -> Env:

@@ -41,6 +41,7 @@ class AgentSettings(Description):
 
     @property
     def is_one_shot(self) -> bool:
+        """Whether the model answers once, with its whole plan."""
         return self.mode == "one-shot"
 
 

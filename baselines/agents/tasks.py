@@ -105,7 +105,7 @@ def _player(instances: dict[str, Instance], settings: AgentSettings, folder_of: 
         name = str(state.sample_id)
         ledger = Ledger(task=name, epoch=state.epoch, conditions=conditions_of(model, settings))
         session = Session(instances[name], settings, folder.path, ledger)
-        folder.check_unchanged(session.header)
+        folder.check_unchanged(session.header, session.ledger.manual_id)
         if path := folder.finished(session.header, state.epoch):
             state.metadata |= {"recording": str(path), "resumed": True}
             return
@@ -131,7 +131,7 @@ def _judge(keys: tuple[str, ...]) -> Scorer:
         if ledger is None:
             return Score(value=dict.fromkeys(keys, 0), explanation="failed")
         metrics = await anyio.to_thread.run_sync(_replayed_metrics, path)  # it can take seconds
-        value = {key: float(metrics[key]) for key in keys}
+        value = {key: float(metrics.get(key, 0)) for key in keys}
         return Score(value=value, explanation=ledger.ending, metadata=metrics)
 
     @scorer(metrics={key: [mean(), stderr()] for key in keys})
@@ -142,7 +142,11 @@ def _judge(keys: tuple[str, ...]) -> Scorer:
 
 
 def _replayed_metrics(path: Path) -> dict[str, Any]:
-    return cast(ToolEnv, replay(read_recording(path)).unwrapped).metrics()
+    env = cast(ToolEnv, replay(read_recording(path)).unwrapped)
+    try:
+        return env.metrics()
+    except InputError:  # as when a part lies too far away to register, which scores 0
+        return {}
 
 
 def run_task(

@@ -20,6 +20,7 @@ _FORM = '<action>{"tool": "NAME", "arguments": {...}}</action>'
 
 
 def explain(tools: Sequence[Tool]) -> str:
+    """The words that tell a model its tools, and how to write a call."""
     lines = (
         f"- {tool['name']}: {tool['description']} Arguments: {json.dumps(tool['input_schema'])}"
         for tool in tools
@@ -28,6 +29,7 @@ def explain(tools: Sequence[Tool]) -> str:
 
 
 def read_actions(text: str) -> list[Request]:
+    """The calls that a message holds, in their order."""
     return [_request(_FENCE.sub("", body.strip()).strip()) for body in _ACTION.findall(text)]
 
 

@@ -10,6 +10,8 @@ from scipy.special import stdtrit
 
 @dataclass(frozen=True)
 class Estimate:
+    """A mean, the half-width of its 95% interval, and the number of values behind it."""
+
     mean: float | None  # None without values
     half_width: float | None  # of the 95% Student-t interval; None with fewer than two values
     count: int

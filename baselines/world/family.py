@@ -1,5 +1,6 @@
 """AssemblyWorld as a family: its instances, its files, and how a model and the viewer see it."""
 
+import hashlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -69,6 +70,13 @@ class WorldPrompt(Prompt):
 
     def task(self) -> str:
         return f"{self._env.instructions}\n\nGive that closing object as the arguments of finish."
+
+    def manual_id(self) -> str:
+        task = self._env.episode.reference.task
+        digest = hashlib.sha256(repr((task.instruction, task.steps)).encode())
+        for page in task.pages:
+            digest.update(page.data)
+        return digest.hexdigest()
 
     def references(self, most_bytes: int) -> Answer:
         pages = self._env.episode.reference

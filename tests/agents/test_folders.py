@@ -52,6 +52,16 @@ def test_an_edited_puzzle_does_not_keep_its_old_episode(assembly, endpoint):
     assert status == 2 and "box.json has changed" in errors and len(endpoint.requests) == 1
 
 
+def test_an_edited_instruction_does_not_keep_its_old_episode(assembly, endpoint):
+    folder = write_parts(Path("bracket"), BRACKET)
+    parts = [{"id": part.id, "file": f"{part.id}.obj"} for part in BRACKET.parts]
+    endpoint.script, statuses = [says(None, ("finish", {"status": "unable"}))], []
+    for words in ("Build it.", "Build it.", "Put the post on the corner."):
+        (folder / "assembly.json").write_text(json.dumps({"parts": parts, "instruction": words}))
+        statuses.append(assembly(f"agent {WORLD} --task bracket {MODEL}")[0])
+    assert statuses == [0, 0, 2] and len(endpoint.requests) == 1
+
+
 def test_a_disk_that_is_full_from_the_start_gives_one_message(assembly, endpoint):
     assembly(f"run {STACKING} --policy solver")  # so that little is left to compile
     result = command(AGENT, "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (300, 300))")
