@@ -15,14 +15,19 @@ from assembly_suite.writing import check_destination, write_json
 from assemblygrid import TEST_INSTANCES, generate_cell
 from assemblygrid.batch.worlds import batch_of
 from assemblygrid.description.blueprint import describe
-from baselines.evaluation.batched import Protocol, play
+from baselines.evaluation.batched import EvaluationProtocol, play
 from baselines.evaluation.instances import parse_span
 from baselines.evaluation.tables import Table, print_tables
 from baselines.grid.policies import find_policy
-from baselines.grid.studies import tables
-from baselines.grid.studies.interference import interference_study
+from baselines.grid.studies.mechanisms import (
+    formation_study,
+    formation_table,
+    interference_study,
+    interference_table,
+    overlap_study,
+    overlap_table,
+)
 from baselines.grid.studies.pictures import check_picture, save_picture
-from baselines.grid.studies.staged import formation_study, overlap_study
 from baselines.grid.studies.timeline import Timeline
 
 STUDY_FORMAT = {"format": "assembly-study", "version": 1}
@@ -36,9 +41,9 @@ class Study:
 
 
 STUDIES = {
-    "formation": Study(formation_study, tables.formation_table, "plot_formation"),
-    "overlap": Study(overlap_study, tables.overlap_table, "plot_overlap"),
-    "interference": Study(interference_study, tables.interference_table, "plot_interference"),
+    "formation": Study(formation_study, formation_table, "plot_formation"),
+    "overlap": Study(overlap_study, overlap_table, "plot_overlap"),
+    "interference": Study(interference_study, interference_table, "plot_interference"),
 }
 
 
@@ -67,7 +72,7 @@ def study(
 def _write(name: str, runs: Sequence[Any], out: Path, overwrite: bool) -> None:
     document = {"suite_version": __version__, "study": name, "results": list(map(asdict, runs))}
     write_json(out / f"{name}.json", STUDY_FORMAT | document, overwrite)
-    plot = pkgutil.resolve_name(f"baselines.grid.studies.plots:{STUDIES[name].plot}")
+    plot = pkgutil.resolve_name(f"baselines.grid.studies.charts:{STUDIES[name].plot}")
     save_picture(plot(runs), out / f"{name}.png", overwrite)
 
 
@@ -98,14 +103,14 @@ def gantt(
             TEST_INSTANCES[0] if instance is None else require_integer("instance", instance, 0)
         ]
         player = find_policy(policy, scenario=blueprint.scenario)
-        (played,) = play(Protocol(blueprint, instances), player, timeline.watch)
+        (played,) = play(EvaluationProtocol(blueprint, instances), player, timeline.watch)
         title = f"{policy} on {entry.id}, instance {played.instance}"
     if not timeline.ticks:
         raise InputError(
             f"The episode ends at tick {timeline.ticks.stop}, before the chart begins."
         )
 
-    from baselines.grid.studies.gantt import draw_gantt  # needs matplotlib
+    from baselines.grid.studies.charts import draw_gantt  # needs matplotlib
 
     save_picture(draw_gantt(timeline, title), out, overwrite)
 

@@ -17,9 +17,8 @@ from assembly_suite.terminal import counted, printable
 from baselines.evaluation.statistics import estimate_mean
 from baselines.training import api
 from baselines.training.api import require_trainers
-from baselines.training.campaign.local import rehearse, run_locally, usable_cores
-from baselines.training.campaign.plan import read_jobs
-from baselines.training.campaign.runs import Outcome, Run
+from baselines.training.campaign.plan import CampaignRun, RunOutcome, read_jobs
+from baselines.training.campaign.runner import run_locally, usable_cores, warm_up
 
 
 def train(
@@ -72,10 +71,10 @@ def campaign(
     """Train every algorithm of a file on every scenario with every seed."""
     _check_options(workers, scheduler)
     folder = out or Path("out", file.stem)
-    runs = [Run(job, folder) for job in read_jobs(file)]
+    runs = [CampaignRun(job, folder) for job in read_jobs(file)]
     to_do = [run for run in runs if not run.is_finished()]
 
-    outcomes: list[Outcome] = []
+    outcomes: list[RunOutcome] = []
     try:
         if to_do:
             with (
@@ -107,25 +106,25 @@ def _check_options(workers: int | None, scheduler: str | None) -> None:
 
 
 def _start(
-    runs: list[Run],
+    runs: list[CampaignRun],
     workers: int | None,
     scheduler: str | None,
     device: str,
-    progress: Callable[[Run, int], None],
-) -> Generator[Outcome, None, None]:
+    progress: Callable[[CampaignRun, int], None],
+) -> Generator[RunOutcome, None, None]:
     if scheduler:
         from baselines.training.campaign.cluster import run_on_cluster
 
         return run_on_cluster(runs, scheduler, device)
     if len(runs) > 1:
-        rehearse(sorted({run.job.algorithm for run in runs}), device)
+        warm_up(sorted({run.job.algorithm for run in runs}), device)
     return run_locally(runs, workers or usable_cores(), device, progress)
 
 
 class _Display(Progress):
     """A bar for the campaign, and one for each run under way. In a pipe it shows nothing."""
 
-    def __init__(self, runs: list[Run]) -> None:
+    def __init__(self, runs: list[CampaignRun]) -> None:
         console = Console(stderr=True)
         super().__init__(
             *self.get_default_columns(),
@@ -139,13 +138,13 @@ class _Display(Progress):
         self._bars: dict[str, TaskID] = {}
         self._shares_done: dict[str, float] = {}
 
-    def show_steps(self, run: Run, steps: int) -> None:
+    def show_steps(self, run: CampaignRun, steps: int) -> None:
         if run.name not in self._bars:
             self._bars[run.name] = self.add_task(run.name, total=run.job.steps, completed=steps)
         self.update(self._bars[run.name], completed=steps)
         self._count(run, min(steps / run.job.steps, 1))
 
-    def show_outcome(self, outcome: Outcome) -> None:
+    def show_outcome(self, outcome: RunOutcome) -> None:
         run = outcome.run
         if run.name in self._bars:
             self.remove_task(self._bars.pop(run.name))
@@ -153,12 +152,12 @@ class _Display(Progress):
         if outcome.failure and not self.disable:
             self.console.out(f"{run.name} failed: {outcome.failure}", highlight=False)
 
-    def _count(self, run: Run, share: float) -> None:
+    def _count(self, run: CampaignRun, share: float) -> None:
         self.advance(self._whole, share - self._shares_done.get(run.name, 0))
         self._shares_done[run.name] = share
 
 
-def _print_summary(folder: Path, planned: int, to_do: int, outcomes: list[Outcome]) -> None:
+def _print_summary(folder: Path, planned: int, to_do: int, outcomes: list[RunOutcome]) -> None:
     failures = {outcome.run.name: outcome.failure for outcome in outcomes if outcome.failure}
     for name, failure in sorted(failures.items()):
         print(f"{name} failed:\n{textwrap.indent(failure, '  ')}")

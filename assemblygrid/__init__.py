@@ -7,15 +7,15 @@ from assemblygrid.adapters.parallel import parallel_env
 from assemblygrid.adapters.smac import SmacEnv
 from assemblygrid.batch.invariants import InvariantChecker, InvariantError
 from assemblygrid.batch.packing import Packed, Packer
-from assemblygrid.description.profiles import profile_config
+from assemblygrid.batch.readout import observation_fields
+from assemblygrid.description.config import profile_config
 from assemblygrid.description.scenarios import (
     TEST_INSTANCES,
     VALIDATION_INSTANCES,
     scenario_config,
 )
-from assemblygrid.generation.cells import generate_cell
-from assemblygrid.observation.fields import observation_fields
-from assemblygrid.observation.mask import sample_legal
+from assemblygrid.generation import generate_cell
+from assemblygrid.observation.common import sample_legal
 
 __all__ = [
     "TEST_INSTANCES",

@@ -6,7 +6,7 @@ import numpy as np
 
 from assembly_suite.jit import Arena, Array, Array2D, Int16, Int32, Struct, opener
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.tables.bounds import Bounds
+from assemblygrid.tables.build import Bounds
 from assemblygrid.tables.cell import FOREIGN_SKILL, Cell, Point
 
 STREAM_WORDS = 624
@@ -116,7 +116,7 @@ class Activity(Struct):
     operation: Int32  # row of `Cell.operations`, or NONE
     demand: Int32
     bin: Int32  # of a pick
-    doomed: bool  # drawn at its start, and hidden from robots and controllers until its end
+    will_fail: bool  # drawn at its start, and hidden from robots and controllers until its end
     item: Item  # what it fetches, passes on, makes or delivers
     weight: float
     box: Box  # around the centre and all segments
@@ -160,7 +160,7 @@ class Order(Struct):
     shelf: Int32
 
 
-class Task(Struct):
+class ReadyTask(Struct):
     """A (product, operation) pair with unblocked candidates: a level of the capacity search."""
 
     first: int  # in `World.feasible`
@@ -304,7 +304,7 @@ class World(Arena):
     options: Array2D[Int32]  # [robot, slot]: rows of `candidates`
 
     # Working space of the capacity search; the last three hold rows of `candidates`.
-    tasks: Array[Task]
+    tasks: Array[ReadyTask]
     selection: Array[Int32]
     feasible: Array[Int32]
     trial: Array[Int32]

@@ -13,7 +13,7 @@ from assembly_suite.conventions import check_options, check_render_mode, check_s
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.validation import Source
 from assemblygrid.actions import ACTION_COUNT, IDLE
-from assemblygrid.adapters import common
+from assemblygrid.adapters.single import RENDER_METADATA, OneWorld, unit_box
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.blueprint import RecipeSources, describe
 
@@ -27,14 +27,14 @@ def parallel_env(id: str, mask_in: str = "info", **keywords: Any) -> "GridParall
     )
 
 
-class GridParallelEnv(common.OneWorld, ParallelEnv):
+class GridParallelEnv(OneWorld, ParallelEnv):
     """One agent a robot, named `r{row}_c{column}`. An agent that is given no action idles.
 
     `mask_in` puts the action mask in each agent's info or in its observation, never in both,
     which some trainers cannot take.
     """
 
-    metadata = common.RENDER_METADATA | {"name": "assembly_grid_v1", "is_parallelizable": True}
+    metadata = RENDER_METADATA | {"name": "assembly_grid_v1", "is_parallelizable": True}
 
     def __init__(
         self,
@@ -59,11 +59,11 @@ class GridParallelEnv(common.OneWorld, ParallelEnv):
         self.agents: list[str] = []
         self.observation_spaces = {name: self._make_space() for name in self.possible_agents}
         self.action_spaces = {name: spaces.Discrete(ACTION_COUNT) for name in self.possible_agents}
-        self.state_space = common.unit_box(self.batch.state_size)
+        self.state_space = unit_box(self.batch.state_size)
         self._all_idle = dict.fromkeys(self.possible_agents, IDLE)
 
     def _make_space(self) -> spaces.Space[Any]:
-        values = common.unit_box(self.batch.observation_shape[-1])
+        values = unit_box(self.batch.observation_shape[-1])
         if self.mask_in == "info":
             return values
         return spaces.Dict(

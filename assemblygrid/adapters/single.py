@@ -1,28 +1,92 @@
-"""AssemblyGrid as a Gymnasium environment."""
+"""AssemblyGrid as a Gymnasium environment, and the parts that the other adapters share with it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
+import numpy as np
+from gymnasium import spaces
 from numpy.typing import ArrayLike
 
 from assembly_suite.conventions import check_options, check_render_mode, check_seed
+from assembly_suite.errors import InputError
 from assembly_suite.validation import Source
-from assemblygrid.adapters import common
-from assemblygrid.batch.loops import Floats
-from assemblygrid.batch.worlds import INFO_KEYS, Batch
+from assemblygrid.actions import ACTION_COUNT
+from assemblygrid.batch.metrics import Metrics, episode_metrics
+from assemblygrid.batch.readout import ActionMeaning, explain
+from assemblygrid.batch.worlds import INFO_KEYS, Batch, Float32Array, Integers, Masks
 from assemblygrid.description.blueprint import RecipeSources, describe
+from assemblygrid.drawing import FRAMES_PER_SECOND, draw_world
+
+RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND}
+
+
+def unit_box(*shape: int) -> spaces.Space[Any]:
+    return spaces.Box(0.0, 1.0, shape, np.float32)
+
+
+def joint_action_space(batch: Batch) -> spaces.MultiDiscrete:
+    return spaces.MultiDiscrete([ACTION_COUNT] * batch.robot_count)
+
+
+def start_episodes(
+    batch: Batch, which: Integers, seeds: Sequence[int | None], instances: Sequence[Any] | None
+) -> None:
+    """Reset the worlds `which`. `seeds` and `instances` have an entry for every world."""
+    if instances is None:
+        chosen = [seeds[index] for index in which]
+        seeded = np.array([seed is not None for seed in chosen], bool)
+        batch.start_seeds(which[seeded], [seed for seed in chosen if seed is not None])
+        batch.reset(which[~seeded])
+    elif any(seed is not None for seed in seeds):
+        raise InputError(
+            "An instance has its own seeds. Give reset a seed or an instance, not both."
+        )
+    else:
+        batch.start_instances(which, [instances[index] for index in which])
+
+
+class OneWorld:
+    """The queries of an environment that holds a single world."""
+
+    batch: Batch
+    render_mode: str | None
+
+    def state(self) -> Float32Array:
+        """The paper's global state."""
+        return self.batch.states(self.batch.everyone)[0]  # type: ignore[no-any-return]
+
+    def action_masks(self) -> Masks:
+        """A row for each robot, with 1 for each legal action."""
+        return self.batch.masks()[0]  # type: ignore[no-any-return]
+
+    def metrics(self) -> Metrics:
+        """Every metric of the episode so far."""
+        return episode_metrics(self.batch, 0)
+
+    def explain(self, robot: int | str, action: int) -> ActionMeaning:
+        """What an action means now, and any reason for masking it. `robot` is an index or name."""
+        return explain(self.batch, 0, robot, action)
+
+    def render(self) -> Any:
+        return None if self.render_mode is None else np.array(draw_world(self.batch, 0))
+
+    def _start_episode(self, seed: int | None, instance: int | None) -> None:
+        instances = None if instance is None else [instance]
+        start_episodes(self.batch, self.batch.everyone, [seed], instances)
+
 
 _BLANK_INFO: dict[str, Any] = dict.fromkeys([*INFO_KEYS, "action_mask"])
 
 
-class GridEnv(common.OneWorld, gymnasium.Env[Floats, Any]):
+class GridEnv(OneWorld, gymnasium.Env[Float32Array, Any]):
     """One cell. Observations have a row for each robot, and the reward is the team's.
 
     Each robot picks one of 114 actions, and `info["action_mask"]` marks the legal ones. An episode
     is truncated at the horizon; in batch mode it terminates once the batch is delivered.
     """
 
-    metadata = common.RENDER_METADATA
+    metadata = RENDER_METADATA
 
     def __init__(
         self,
@@ -38,20 +102,20 @@ class GridEnv(common.OneWorld, gymnasium.Env[Floats, Any]):
         self.metadata = dict(self.metadata)  # Gymnasium's vector envs write to it
         self.render_mode = check_render_mode(render_mode)
         self.batch = Batch(describe(scenario, config, recipes), 1, observation, reward, pick_order)
-        self.observation_space = common.unit_box(*self.batch.observation_shape[1:])
-        self.action_space = common.joint_action_space(self.batch)
-        self.state_space = common.unit_box(self.batch.state_size)
+        self.observation_space = unit_box(*self.batch.observation_shape[1:])
+        self.action_space = joint_action_space(self.batch)
+        self.state_space = unit_box(self.batch.state_size)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Float32Array, dict[str, Any]]:
         """Start from `seed`, from `options={"instance": i}`, or else go on to the next episode."""
         seed = check_seed(seed)
         self._start_episode(seed, check_options(options, ["instance"]).get("instance"))
         super().reset(seed=seed)
         return self._observe()
 
-    def step(self, action: ArrayLike) -> tuple[Floats, float, bool, bool, dict[str, Any]]:
+    def step(self, action: ArrayLike) -> tuple[Float32Array, float, bool, bool, dict[str, Any]]:
         batch = self.batch
         batch.set_actions(action, (batch.robot_count,))
         batch.step(batch.everyone)
@@ -59,7 +123,7 @@ class GridEnv(common.OneWorld, gymnasium.Env[Floats, Any]):
         reward, _, terminated, truncated = batch.outcomes.item(0)
         return observations, reward, terminated, truncated, info
 
-    def _observe(self) -> tuple[Floats, dict[str, Any]]:
+    def _observe(self) -> tuple[Float32Array, dict[str, Any]]:
         observations, masks = self.batch.observe()
         info = _BLANK_INFO.copy()  # filling a dict of the right size is quicker than growing one
         info.update(zip(INFO_KEYS, self.batch.info.item(0)))  # noqa: B905 (the keyword is slow)

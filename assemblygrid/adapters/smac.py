@@ -7,8 +7,8 @@ from assembly_suite.conventions import check_seed
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assemblygrid.actions import ACTION_COUNT
 from assemblygrid.adapters.single import GridEnv
-from assemblygrid.batch.loops import Floats, Masks
 from assemblygrid.batch.metrics import Metrics
+from assemblygrid.batch.worlds import Float32Array, Masks
 
 
 class SmacEnv:
@@ -33,7 +33,7 @@ class SmacEnv:
         self._env = GridEnv(**registry.find_in("AssemblyGrid", key).keywords, **keywords)
         self._common_reward = common_reward
         self._next_seed = check_seed(seed)
-        self._observations: Floats | None = None
+        self._observations: Float32Array | None = None
         self._under_way = False
         self._batch = self._env.batch
         self.n_agents = self._batch.robot_count
@@ -45,14 +45,16 @@ class SmacEnv:
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Float32Array, dict[str, Any]]:
         if seed is None and not options:  # an instance has its own seeds
             seed = self._next_seed
         self._observations, info = self._env.reset(seed=seed, options=options)
         self._next_seed, self._under_way = None, True
         return self._observations, _summable(info, truncated=False)
 
-    def step(self, actions: Any) -> tuple[Floats, float | list[float], bool, bool, dict[str, Any]]:
+    def step(
+        self, actions: Any
+    ) -> tuple[Float32Array, float | list[float], bool, bool, dict[str, Any]]:
         if not self._under_way:
             raise InputError("No episode is under way. Call reset first.")
         # A tensor may be on a GPU, where NumPy cannot read it.
@@ -62,18 +64,18 @@ class SmacEnv:
         paid = reward if self._common_reward else self._batch.robot_rewards()[0].tolist()
         return self._observations, paid, terminated, truncated, _summable(info, truncated)
 
-    def get_obs(self) -> Floats:
+    def get_obs(self) -> Float32Array:
         if self._observations is None:
             raise InputError("There is nothing to observe yet. Call reset first.")
         return self._observations.copy()
 
-    def get_obs_agent(self, agent_id: int) -> Floats:
+    def get_obs_agent(self, agent_id: int) -> Float32Array:
         return self.get_obs()[self._robot(agent_id)]  # type: ignore[no-any-return]
 
     def get_obs_size(self) -> int:
         return self._batch.observation_shape[-1]
 
-    def get_state(self) -> Floats:
+    def get_state(self) -> Float32Array:
         return self._env.state()
 
     def get_state_size(self) -> int:

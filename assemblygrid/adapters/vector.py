@@ -12,12 +12,16 @@ from assembly_suite.conventions import check_options, check_render_mode
 from assembly_suite.errors import require_integer
 from assembly_suite.validation import Source
 from assembly_suite.vector import MAX_THREADS, Flags, NativeVectorEnv, Recycler, run_on_threads
-from assemblygrid.adapters import common
-from assemblygrid.batch.loops import Floats, Integers, Masks
+from assemblygrid.adapters.single import (
+    RENDER_METADATA,
+    joint_action_space,
+    start_episodes,
+    unit_box,
+)
 from assemblygrid.batch.metrics import Metrics, episode_metrics
-from assemblygrid.batch.worlds import INFO_KEYS, Batch
+from assemblygrid.batch.worlds import INFO_KEYS, Batch, Float32Array, Integers, Masks
 from assemblygrid.description.blueprint import RecipeSources, describe
-from assemblygrid.drawing.frame import draw_world
+from assemblygrid.drawing import draw_world
 
 _PRESENCE_KEYS = [f"_{key}" for key in (*INFO_KEYS, "action_mask")]
 
@@ -44,15 +48,15 @@ class GridVectorEnv(NativeVectorEnv):
         max_episode_steps: int | None = None,
         threads: int = 1,
     ) -> None:
-        super().__init__(common.RENDER_METADATA, autoreset_mode, max_episode_steps)
+        super().__init__(RENDER_METADATA, autoreset_mode, max_episode_steps)
         self.render_mode = check_render_mode(render_mode)
         threads = require_integer("threads", threads, 1, MAX_THREADS)
         blueprint = describe(scenario, config, recipes)
         self.batch = batch = Batch(blueprint, num_envs, observation, reward, pick_order)
         self.num_envs = batch.size
-        self.single_observation_space = common.unit_box(*batch.observation_shape[1:])
-        self.single_action_space = common.joint_action_space(batch)
-        self.single_state_space = common.unit_box(batch.state_size)
+        self.single_observation_space = unit_box(*batch.observation_shape[1:])
+        self.single_action_space = joint_action_space(batch)
+        self.single_state_space = unit_box(batch.state_size)
         self.observation_space = batch_space(self.single_observation_space, batch.size)
         self.action_space = batch_space(self.single_action_space, batch.size)
         self._observations = Recycler(batch.observation_shape, np.float32)
@@ -65,19 +69,21 @@ class GridVectorEnv(NativeVectorEnv):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[Floats, dict[str, Any]]:
+    ) -> tuple[Float32Array, dict[str, Any]]:
         """Env i gets `seed + i`. Options: `instance`, an index for each env, and `reset_mask`."""
         given = check_options(options, ["instance", "reset_mask"])
         instances = given.get("instance")
         if instances is not None:
             instances = self._one_each("instance", instances)
         seeds = self._seeds(seed)
-        common.start_episodes(self.batch, self._chosen(given.get("reset_mask")), seeds, instances)
+        start_episodes(self.batch, self._chosen(given.get("reset_mask")), seeds, instances)
         super().reset(seed=seeds[0])
         observations, masks = self.batch.observe()
         return observations, self._info(masks)
 
-    def step(self, actions: ArrayLike) -> tuple[Floats, NDArray[Any], Flags, Flags, dict[str, Any]]:
+    def step(
+        self, actions: ArrayLike
+    ) -> tuple[Float32Array, NDArray[Any], Flags, Flags, dict[str, Any]]:
         batch = self.batch
         batch.set_actions(actions, batch.actions.shape)
         observations, masks = self._play(self._restart_ended())
@@ -100,7 +106,7 @@ class GridVectorEnv(NativeVectorEnv):
         self.batch.reset(self.batch.everyone[ended])
         return [share[~ended[share]] for share in self._shares]
 
-    def _play(self, stepping: list[Integers]) -> tuple[Floats, Masks]:
+    def _play(self, stepping: list[Integers]) -> tuple[Float32Array, Masks]:
         batch = self.batch
         observations, masks = self._observations.take(), np.empty(batch.mask_shape, np.int8)
         needs_room = []
@@ -121,7 +127,7 @@ class GridVectorEnv(NativeVectorEnv):
         info.update(zip(_PRESENCE_KEYS, np.ones((len(info), self.num_envs), bool), strict=True))
         return info
 
-    def _finals(self, observations: Floats, masks: Masks) -> dict[str, Any]:
+    def _finals(self, observations: Float32Array, masks: Masks) -> dict[str, Any]:
         """What the envs that just ended last showed."""
         ended = self.batch.ended()
         states = self.batch.states(self.batch.everyone[ended])
@@ -132,7 +138,7 @@ class GridVectorEnv(NativeVectorEnv):
             final_state=lambda index: states[index].copy(),
         )
 
-    def state(self) -> Floats:
+    def state(self) -> Float32Array:
         """The global state of each env."""
         return self.batch.states(self.batch.everyone)
 

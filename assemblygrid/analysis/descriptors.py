@@ -6,9 +6,8 @@ from typing import Self
 
 import networkx as nx
 
-from assemblygrid.description.config import Config
-from assemblygrid.description.recipe import Operation, Recipe
-from assemblygrid.description.structure import critical_path, flow_time_bound
+from assemblygrid.description.config import Config, flow_time_bound
+from assemblygrid.description.recipe import Operation, Recipe, critical_path
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from assemblygrid.description.recipe import Operation, Recipe
-from assemblygrid.description.structure import rivals
+from assemblygrid.description.recipe import Operation, Recipe, rivals
 
 MOST_STATES = 5_000
 

@@ -1,15 +1,22 @@
-"""Whether products can be finished. An obstacle is certain; the lack of one is no promise."""
+"""Decide whether products can be finished. An obstacle is certain; its absence is no promise."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from assemblygrid.analysis import schedule
-from assemblygrid.analysis.floor import Floor, Zones, bears
+import networkx as nx
+
+from assemblygrid.analysis.reachability import (
+    Floor,
+    Staffing,
+    Transport,
+    Zones,
+    bears,
+    why_never_staffed,
+)
 from assemblygrid.analysis.routes import MOST_STATES, Bans, Routes, TooManyRoutesError
-from assemblygrid.analysis.slips import slips
-from assemblygrid.analysis.staffing import Staffing, why_never_staffed
-from assemblygrid.analysis.transport import Transport
 from assemblygrid.description.blueprint import Blueprint
+from assemblygrid.description.config import Config
 from assemblygrid.description.recipe import Recipe
 from assemblygrid.limits import MAX_TEAM
 
@@ -50,19 +57,19 @@ def judge_recipe(recipe: Recipe) -> Verdict:
 
 def judge_cell(blueprint: Blueprint) -> Verdict:
     config = blueprint.config
-    verdict = Verdict(list(schedule.obstacles(config)), undecided=list(_open_questions(blueprint)))
+    verdict = Verdict(list(_setting_obstacles(config)), undecided=list(_open_questions(blueprint)))
     light, heavy = Floor(config, config.product_mass_min), None
     if not all(bears(model, config.product_mass_max) for model in light.models):
         heavy = Floor(config, config.product_mass_max)
     for recipe in blueprint.recipes:
         try:
-            _judge_in_cell(verdict, _Trial(light, recipe, blueprint.shelves), heavy)
+            _judge_in_cell(verdict, _LoneProduct(light, recipe, blueprint.shelves), heavy)
         except TooManyRoutesError:
             verdict.give_up(recipe)
     return verdict
 
 
-def _judge_in_cell(verdict: Verdict, trial: "_Trial", heavy: Floor | None) -> None:
+def _judge_in_cell(verdict: Verdict, trial: "_LoneProduct", heavy: Floor | None) -> None:
     recipe = trial.recipe
     if causes := trial.obstacles(trial.starts):
         verdict.add_obstacles(recipe, causes)
@@ -90,7 +97,7 @@ def _why_no_route(routes: Routes) -> list[str]:
 
 
 def _hazards(routes: Routes) -> Iterator[str]:
-    yield from slips(routes.recipe)
+    yield from _likely_mistakes(routes.recipe)
     yield from (f"One operation never runs. {why}" for why in routes.bans.operations.values())
     for done in routes.endings():
         if not routes.finishes(done):
@@ -98,7 +105,7 @@ def _hazards(routes: Routes) -> Iterator[str]:
             return
 
 
-class _Trial:
+class _LoneProduct:
     """One product of a recipe, alone on the floor."""
 
     def __init__(self, floor: Floor, recipe: Recipe, shelves: Mapping[str, range]) -> None:
@@ -119,7 +126,7 @@ class _Trial:
             return causes
         cause = (
             transport.why_undelivered()
-            or schedule.why_too_late(self.recipe, self.floor.config)
+            or _why_too_late(self.recipe, self.floor.config)
             or self._why_short_handed(routes)
         )
         return [cause] if cause else []
@@ -127,7 +134,7 @@ class _Trial:
     def unlucky_products(self, heavy: Floor | None) -> Iterator[str]:
         """A product draws its mass and its shelves, and one that is stuck keeps its place."""
         if heavy:
-            trial = _Trial(heavy, self.recipe, self.shelves)
+            trial = _LoneProduct(heavy, self.recipe, self.shelves)
             for cause in trial.obstacles(trial.starts)[:1]:
                 yield f"The heaviest products get stuck. {cause}"
         for token, shelves in self.shelves.items():
@@ -146,3 +153,64 @@ class _Trial:
             "In every order, its parts and teams need more hands at once than the cell's "
             f"{robots}, as nothing can be put down. Add robots."
         )
+
+
+def _setting_obstacles(config: Config) -> Iterator[str]:
+    if config.max_wip == 0:
+        yield "max_wip is 0, so no product is released. Raise it."
+    if config.operation_failure_prob == 1:
+        yield "operation_failure_prob is 1, so every pick and operation fails. Lower it."
+    if config.robot_failure_prob == 1 and config.repair_duration > 0:
+        yield "robot_failure_prob is 1, so a robot is down as soon as it holds an item. Lower it."
+    interval = config.spawn_interval
+    chances = 1 + (config.horizon_T // interval if interval > 0 else 0)
+    if config.episode_mode == "batch" and chances < config.batch_Z:
+        yield (
+            f"The batch of {config.batch_Z} cannot be completed: spawn_interval {interval} "
+            f"releases at most {chances} within horizon_T. Change one of the three."
+        )
+
+
+def _why_too_late(recipe: Recipe, config: Config) -> str | None:
+    """Given that the final token can be made."""
+    ticks = _earliest_delivery(recipe, config)
+    if config.horizon_T < ticks < math.inf:
+        return f"It takes at least {ticks} ticks, but horizon_T is {config.horizon_T}. Raise that."
+    return None
+
+
+def _earliest_delivery(recipe: Recipe, config: Config) -> float:
+    """Unlike the flow-time bound, this holds when some operations or picks can be left out."""
+    pick, deliver = max(1, config.pick_duration), max(1, config.deliver_duration)
+    exists = {token: pick if token in recipe.raw_tokens else math.inf for token in recipe.tokens}
+    ends = {step.id: math.inf for step in recipe.operations}
+    for _ in recipe.operations:  # each pass settles at least one more
+        for step in recipe.operations:
+            waits = [exists[token] for token in step.inputs]
+            waits += [ends[name] for name in step.predecessors]
+            waits += [min(ends[name] for name in group) for group in step.groups]
+            ends[step.id] = max(waits, default=0) + (1 if config.duration_noise else step.duration)
+            exists[step.output] = min(exists[step.output], ends[step.id])
+    from_shelves = all(step.inputs for step in recipe.operations)
+    crossing = pick + config.N - 1 if from_shelves else 0  # a tick or more for each column
+    return max(exists[recipe.final_token], crossing) + deliver
+
+
+def _likely_mistakes(recipe: Recipe) -> Iterator[str]:
+    used = {recipe.final_token, *(token for step in recipe.operations for token in step.inputs)}
+    for token in recipe.tokens:
+        if token not in used:
+            yield f"Nothing consumes {token!r}, so each one made or picked fills a hand for good."
+    yield from _unlisted_makers(recipe)
+
+
+def _unlisted_makers(recipe: Recipe) -> Iterator[str]:
+    for step in recipe.operations:
+        earlier = nx.ancestors(recipe.precedence, step.id)
+        for token in step.distinct_inputs:
+            makers = {other.id for other in recipe.operations if other.output == token}
+            if token not in recipe.raw_tokens and makers.isdisjoint(earlier):
+                yield (
+                    f"{step.id!r} lists no maker of {token!r} among its predecessors. It still "
+                    "waits for the token, but the bounds and due times do not count that."
+                )

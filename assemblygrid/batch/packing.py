@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from assembly_suite.errors import InputError
 from assembly_suite.jit import entry_point, memory_of
 from assemblygrid.actions import DIRECTIONS, IDLE
-from assemblygrid.batch.loops import Floats, Integers, Memory
-from assemblygrid.batch.worlds import Batch, batch_of
-from assemblygrid.observation.local import blank_view, look, view_at
+from assemblygrid.batch.worlds import Batch, Float32Array, Integers, Memory, batch_of
+from assemblygrid.observation.local import blank_view, view_at, write_local_view
 from assemblygrid.observation.packed import (
     CONTEXT_WIDTH,
     OPTION_WIDTH,
@@ -31,10 +30,10 @@ class Packed:
     """The robots that have a choice (choosers), in order of env and robot, and their options."""
 
     shape: tuple[int, int]  # envs, robots
-    contexts: Floats  # [chooser, feature]
+    contexts: Float32Array  # [chooser, feature]
     places: Integers  # [chooser]: env × robots + robot
     option_counts: Integers  # [chooser]
-    options: Floats  # [option, feature]; those of one chooser lie together
+    options: Float32Array  # [option, feature]; those of one chooser lie together
     actions: Integers  # [option]
 
     @cached_property
@@ -117,7 +116,7 @@ class Packer:
         filled += [array[:options].copy() for array in room[3:]]
         return Packed((batch.size, batch.robot_count), *filled)
 
-    def contexts(self) -> Floats:
+    def contexts(self) -> Float32Array:
         """The context of every robot, choosing or not: [env, robot, feature]."""
         batch, table = self._batch, np.empty_like(self._room[0])
         _pack_contexts(memory_of(self._cells), batch.world_memory, self._view, table)
@@ -130,10 +129,10 @@ def _pack(
     worlds: Memory,
     scratch: Memory,
     prune: bool,
-    contexts: Floats,
+    contexts: Float32Array,
     places: Integers,
     option_counts: Integers,
-    options: Floats,
+    options: Float32Array,
     actions: Integers,
 ) -> tuple[int, int]:
     cell, view = open_cell(cells, 0), view_at(scratch, 0, 0)
@@ -142,7 +141,7 @@ def _pack(
         world, robot = open_world(worlds, place // len(cell.stations)), place % len(cell.stations)
         if world.robots[robot].task != FREE:
             continue
-        look(cell, world, robot, view)
+        write_local_view(cell, world, robot, view)
         end = list_actions(view, prune, actions, start)
         if end - start > 1:
             write_context(view, context_at(contexts, choosers, 0))
@@ -154,10 +153,10 @@ def _pack(
 
 
 @entry_point
-def _pack_contexts(cells: Memory, worlds: Memory, scratch: Memory, contexts: Floats) -> None:
+def _pack_contexts(cells: Memory, worlds: Memory, scratch: Memory, contexts: Float32Array) -> None:
     cell, view = open_cell(cells, 0), view_at(scratch, 0, 0)
     for place in range(len(contexts)):
-        look(
+        write_local_view(
             cell, open_world(worlds, place // len(cell.stations)), place % len(cell.stations), view
         )
         write_context(view, context_at(contexts, place, 0))

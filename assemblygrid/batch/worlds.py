@@ -1,5 +1,10 @@
-"""Own the memory of many worlds, and validate everything on its way to the kernels."""
+"""`Batch`, which owns the memory of many worlds, with its compiled entry points and its seeding.
 
+Each entry point visits the worlds whose indices are listed in `which`.
+"""
+
+import functools
+import random
 import reprlib
 from collections.abc import Sequence
 from typing import Any
@@ -9,25 +14,165 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.jit import memory_of
+from assembly_suite.jit import entry_point, memory_of
+from assembly_suite.pools import derive_seed
 from assemblygrid.actions import ACTION_COUNT
-from assemblygrid.batch import loops
-from assemblygrid.batch.loops import Floats, Integers, Masks
-from assemblygrid.batch.seeding import Seeding, Seeds
 from assemblygrid.description.blueprint import Blueprint
-from assemblygrid.description.scenarios import instance_seeds
+from assemblygrid.description.config import Config
+from assemblygrid.description.scenarios import TEST_INSTANCES, VALIDATION_INSTANCES, instance_seeds
 from assemblygrid.limits import MAX_BATCH_BYTES
-from assemblygrid.observation.compact import compact_layout
-from assemblygrid.observation.global_state import state_size
-from assemblygrid.observation.paper import PaperObservation
-from assemblygrid.state import Info, World, world_layout
-from assemblygrid.tables.bounds import Bounds
-from assemblygrid.tables.build import build_cell
-from assemblygrid.tables.cell import Cell
+from assemblygrid.observation.common import write_masks
+from assemblygrid.observation.compact import compact_layout, write_compact
+from assemblygrid.observation.global_state import state_size, write_state
+from assemblygrid.observation.paper import PaperObservation, write_paper
+from assemblygrid.rules.rewards import private_bonus
+from assemblygrid.rules.stream import seed_stream
+from assemblygrid.rules.tick import reset, tick
+from assemblygrid.state import Info, World, open_world, world_layout
+from assemblygrid.tables.build import Bounds, build_cell
+from assemblygrid.tables.cell import Cell, open_cell
 from assemblygrid.tables.names import Names
 
+Memory = NDArray[Any]
+Integers = NDArray[np.int64]
+Float32Array = NDArray[np.float32]
+Masks = NDArray[np.int8]
+
+
+@entry_point
+def all_in_range(actions: Integers) -> bool:
+    stray = False
+    for action in actions.flat:
+        stray |= bool((action < 0) | (action >= ACTION_COUNT))
+    return not stray
+
+
+@entry_point
+def step_worlds(
+    cells: Memory, worlds: Memory, which: Integers, actions: Integers, flow_times: Integers
+) -> bool:
+    """True if a world is running out of room for flow times."""
+    cell = open_cell(cells, 0)
+    needs_room = False
+    for index in which:
+        world = open_world(worlds, index)
+        logged = world.info.delivered
+        tick(cell, world, actions[index])
+        for k in range(world.events.deliveries):
+            flow_times[index, logged + k] = world.flow_times[k]
+        needs_room |= world.info.delivered + cell.rows > flow_times.shape[1]
+    return needs_room
+
+
+@entry_point
+def reset_worlds(cells: Memory, worlds: Memory, which: Integers) -> None:
+    for index in which:
+        reset(open_cell(cells, 0), open_world(worlds, index))
+
+
+@entry_point
+def observe_paper(
+    cells: Memory, worlds: Memory, which: Integers, out: Float32Array, masks: Masks
+) -> None:
+    for index in which:
+        write_masks(open_world(worlds, index), masks[index])
+        write_paper(open_cell(cells, 0), open_world(worlds, index), out[index])
+
+
+@entry_point
+def observe_compact(
+    cells: Memory, worlds: Memory, which: Integers, out: Float32Array, masks: Masks
+) -> None:
+    for index in which:
+        write_masks(open_world(worlds, index), masks[index])
+        write_compact(open_cell(cells, 0), open_world(worlds, index), out[index])
+
+
+@entry_point
+def observe_masks(worlds: Memory, which: Integers, out: Masks) -> None:
+    for index in which:
+        write_masks(open_world(worlds, index), out[index])
+
+
+@entry_point
+def observe_states(cells: Memory, worlds: Memory, which: Integers, out: Float32Array) -> None:
+    for index in which:
+        write_state(open_cell(cells, 0), open_world(worlds, index), out, index)
+
+
+@entry_point
+def robot_rewards(cells: Memory, worlds: Memory, out: NDArray[np.float64]) -> None:
+    cell = open_cell(cells, 0)
+    for index in range(len(out)):
+        world = open_world(worlds, index)
+        for robot in range(len(world.robots)):
+            out[index, robot] = world.outcome.shared_reward + private_bonus(cell, world, robot)
+
+
+Seeds = tuple[int | None, int | None]  # of the generation and execution streams; None is entropy
+
+
+class Seeding:
+    """Where each world's streams came from, as far as that matters to its next plain reset."""
+
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._unseeded: set[int] = set()  # worlds with a stream from entropy, until they are played
+        self._replacements: dict[int, int] = {}  # seeds for those on a held-out instance's stream
+
+    @property
+    def is_pending(self) -> bool:
+        """Whether `before_plain_reset` has work to do for any world."""
+        return bool(self._unseeded or self._replacements)
+
+    def configured(self, index: int) -> Seeds:
+        """The cell's own seeds, moved on by a world's index as a vector env's `seed` is."""
+        seeds = self._config.first_seed, self._config.first_execution_seed
+        generation, execution = (None if seed is None else abs(seed) + index for seed in seeds)
+        return generation, execution
+
+    def seed(self, index: int, world: World, seeds: Seeds) -> None:
+        generation, execution = seeds
+        seed_stream(world.generation[0], generation)
+        if self._config.is_disturbed:
+            seed_stream(world.execution[0], execution)
+        self._replacements.pop(index, None)
+        self._unseeded.discard(index)
+        if generation is not None and _first_draw(generation) in _held_out_draws():
+            self._replacements[index] = derive_seed("after a held-out seed", generation)
+        if generation is None or (execution is None and self._config.is_disturbed):
+            self._unseeded.add(index)
+
+    def before_plain_reset(self, index: int, world: World) -> None:
+        """Restart any stream that the next episode may not be drawn from."""
+        if index in self._replacements:
+            seed_stream(world.generation[0], self._replacements.pop(index))
+        if index in self._unseeded and world.t > 0:
+            self._unseeded.remove(index)  # a copy made in mid-episode goes on as its original does
+        elif index in self._unseeded:
+            self._draw_entropy(index, world)  # the copies that a trainer made must each differ
+
+    def _draw_entropy(self, index: int, world: World) -> None:
+        generation, execution = self.configured(index)
+        if generation is None:
+            seed_stream(world.generation[0], None)
+        if execution is None and self._config.is_disturbed:
+            seed_stream(world.execution[0], None)
+
+
+def _first_draw(seed: int) -> float:
+    """Identifies a stream better than its seed does, since several seeds start the same one."""
+    return random.Random(seed).random()
+
+
+@functools.cache
+def _held_out_draws() -> frozenset[float]:
+    instances = (*TEST_INSTANCES, *VALIDATION_INSTANCES)
+    return frozenset(_first_draw(instance_seeds(instance)[0]) for instance in instances)
+
+
 INFO_KEYS = Info.dtype.names or ()
-OBSERVERS = {"paper": loops.observe_paper, "compact": loops.observe_compact}
+OBSERVERS = {"paper": observe_paper, "compact": observe_compact}
 _VIEWS = ("cell", "cell_memory", "world_memory", "info", "info_columns", "outcomes")
 
 
@@ -65,7 +210,7 @@ class Batch:
         self._seeding = Seeding(blueprint.config)
         self._never_reset = set(range(self.size))
         self._seed(self.everyone, [self._seeding.configured(k) for k in range(self.size)])
-        loops.reset_worlds(self.cell_memory, self.world_memory, self.everyone)
+        reset_worlds(self.cell_memory, self.world_memory, self.everyone)
 
     def _check_memory(self, world_bytes: int) -> None:
         each = world_bytes + self.robot_count * self.fields.itemsize + 4 * self.state_size
@@ -109,7 +254,7 @@ class Batch:
     def start_instances(self, which: Integers, instances: Sequence[int]) -> None:
         """The authors construct and then reset, so an instance is its seed's second episode."""
         self._seed(which, [instance_seeds(instance) for instance in instances])
-        loops.reset_worlds(self.cell_memory, self.world_memory, which)
+        reset_worlds(self.cell_memory, self.world_memory, which)
         self._draw_episodes(which)
 
     def _seed(self, which: Integers, seeds: Sequence[Seeds]) -> None:
@@ -117,7 +262,7 @@ class Batch:
             self._seeding.seed(index, self.world(index), pair)
 
     def _draw_episodes(self, which: Integers) -> None:
-        loops.reset_worlds(self.cell_memory, self.world_memory, which)
+        reset_worlds(self.cell_memory, self.world_memory, which)
         if self._never_reset:
             self._never_reset.difference_update(which.tolist())
 
@@ -127,13 +272,13 @@ class Batch:
             raise ResetNeeded("Call reset first, and in a vector env reset every env.")
         given = as_actions(actions, shape)
         self.actions[...] = given
-        if not loops.all_in_range(self.actions):
+        if not all_in_range(self.actions):
             self.actions[...] = 0
             refuse_out_of_range(given)
 
     def advance(self, which: Integers) -> bool:
         """Play `self.actions`. Safe on disjoint worlds at once; if true, `grow_flow_times`."""
-        return loops.step_worlds(
+        return step_worlds(
             self.cell_memory, self.world_memory, which, self.actions, self.flow_times
         )
 
@@ -144,10 +289,10 @@ class Batch:
     def grow_flow_times(self) -> None:
         self.flow_times = np.pad(self.flow_times, ((0, 0), (0, self.flow_times.shape[1])))
 
-    def observe_into(self, which: Integers, observations: Floats, masks: Masks) -> None:
+    def observe_into(self, which: Integers, observations: Float32Array, masks: Masks) -> None:
         OBSERVERS[self.observation](self.cell_memory, self.world_memory, which, observations, masks)
 
-    def observe(self) -> tuple[Floats, Masks]:
+    def observe(self) -> tuple[Float32Array, Masks]:
         """Fresh observations and masks of every world."""
         observations = np.empty(self.observation_shape, np.float32)
         masks = np.empty(self.mask_shape, np.int8)
@@ -156,18 +301,18 @@ class Batch:
 
     def masks(self) -> Masks:
         masks = np.empty(self.mask_shape, np.int8)
-        loops.observe_masks(self.world_memory, self.everyone, masks)
+        observe_masks(self.world_memory, self.everyone, masks)
         return masks
 
-    def states(self, which: Integers) -> Floats:
+    def states(self, which: Integers) -> Float32Array:
         """Global states, a row for every world. The rows of those not in `which` are zero."""
         states = np.zeros((self.size, self.state_size), np.float32)
-        loops.observe_states(self.cell_memory, self.world_memory, which, states)
+        observe_states(self.cell_memory, self.world_memory, which, states)
         return states
 
     def robot_rewards(self) -> NDArray[np.float64]:
         rewards = np.empty((self.size, self.robot_count))
-        loops.robot_rewards(self.cell_memory, self.world_memory, rewards)
+        robot_rewards(self.cell_memory, self.world_memory, rewards)
         return rewards
 
     def ended(self) -> NDArray[np.bool_]:

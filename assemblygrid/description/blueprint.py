@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,8 +11,7 @@ from assembly_suite.errors import InputError, suggest
 from assembly_suite.reading import read_document
 from assembly_suite.validation import Source
 from assemblygrid.description.config import Config
-from assemblygrid.description.idle import idle_parts
-from assemblygrid.description.recipe import Recipe
+from assemblygrid.description.recipe import SKILLS, Recipe
 from assemblygrid.description.scenarios import scenario_config
 
 RecipeSources = Source | Recipe | Iterable[Source | Recipe]
@@ -70,7 +69,7 @@ def describe(
             _check_fit(recipe, settings)
     except InputError as error:
         raise InputError(f"{_origin(config, 'config')}: recipe_ids: {error}") from None
-    for remark in idle_parts(settings, chosen, own):
+    for remark in _unused_parts(settings, chosen, own):
         warnings.warn(remark, stacklevel=1)
     return Blueprint(settings if scenario else _without_false_claim(settings), chosen, scenario)
 
@@ -135,3 +134,37 @@ def _check_fit(recipe: Recipe, config: Config) -> None:
                 f"{name} has predecessor_any_inclusive, which is outside the benchmark. "
                 "Set allow_inclusive_or_extension to true."
             )
+
+
+def _unused_parts(
+    config: Config, recipes: Collection[Recipe], own: Collection[str]
+) -> Iterator[str]:
+    """A sentence for each. `own` has the ids of the recipes that the user gave."""
+    if own and set(own).isdisjoint(config.recipe_ids):
+        yield f"recipe_ids names none of your recipes, so {next(iter(own))!r} is never made."
+    yield from _unused_settings(config, recipes)
+    yield from _unused_roles(config, recipes)
+
+
+def _unused_settings(config: Config, recipes: Iterable[Recipe]) -> Iterator[str]:
+    used = {name for recipe in recipes for step in recipe.operations for name in step.resources}
+    for name in config.resource_capacities:
+        if name not in used and not name.startswith("shelf:"):
+            yield f"resource_capacities has {name!r}, which no operation uses."
+    if len(config.robot_models) > 1 and config.robot_model_assignment == "homogeneous":
+        yield "robot_models has several models, but a homogeneous cell uses only the first."
+
+
+def _unused_roles(config: Config, recipes: Iterable[Recipe]) -> Iterator[str]:
+    needs_skills = config.skill_mode != "disabled" and config.skill_threshold > 0
+    for step in (step for recipe in recipes for step in recipe.operations):
+        for field in ("role_tools", "role_skills"):
+            for role in getattr(step, field):
+                if role not in step.all_roles:
+                    yield f"{field} of {step.id!r} has {role!r}, which is not one of its roles."
+        for role in step.all_roles if needs_skills else ():
+            if step.skill_of(role) not in SKILLS:
+                yield (
+                    f"No robot has the skill {step.skill_of(role)!r}, which {role!r} of "
+                    f"{step.id!r} needs. Give it one of {', '.join(SKILLS)} in role_skills."
+                )

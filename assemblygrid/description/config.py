@@ -1,14 +1,20 @@
-"""The settings of a cell, under the authors' keys."""
+"""A cell's settings under the authors' keys, their geometry profiles, and an instance's hash."""
 
+import hashlib
+import json
 import warnings
+from copy import deepcopy
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from assembly_suite.errors import InputError
+from assembly_suite.errors import InputError, require_choice
 from assembly_suite.validation import Description, Name, Real, Whole
-from assemblygrid.description.profiles import OFFICIAL_PROFILE, PROFILE_KEYS, profile_config
-from assemblygrid.description.recipe import Names
+from assemblygrid.description.recipe import (
+    Names,
+    Recipe,
+    critical_path,
+)
 from assemblygrid.limits import (
     MAX_COMBINATIONS,
     MAX_MODELS,
@@ -19,6 +25,89 @@ from assemblygrid.limits import (
     MAX_WIP,
 )
 
+OFFICIAL_PROFILE = "abstract-v1"
+
+_GENERIC_ARM = {
+    "name": "generic_ur",
+    "reach_radius": 1.5,
+    "payload": 10.0,
+    "speed": 1.0,
+    "clearance": 0.10,
+    "tools": ["gripper"],
+    "joint_speed": 1.0,
+}
+_UR10 = _GENERIC_ARM | {"name": "ur10", "reach_radius": 1.3, "clearance": 0.15, "joint_speed": 2.09}
+
+# The case study measures lengths in UR10 reaches.
+_METRES = 1.3
+_CASE_ARM = _UR10 | {
+    "name": "ur10_case",
+    "reach_radius": 1.0,
+    "payload": 1.0,
+    "speed": 0.75,
+    "clearance": 0.15 / _METRES,
+}
+
+_ABSTRACT: dict[str, Any] = {
+    "cell_spacing": 1.0,
+    "workspace_conflict_radius": 0.25,
+    "role_target_offset": 0.12,
+    "retreat_fraction": 0.25,
+    "motion_planning": True,
+    "trajectory_conflicts": True,
+    "reference_reach": 1.5,
+    "reference_time": 1.0,
+    "physical_reference_reach_m": None,
+    "robot_models": [_GENERIC_ARM],
+    "robot_model_assignment": "homogeneous",
+}
+
+_PROFILES: dict[str, dict[str, Any]] = {
+    OFFICIAL_PROFILE: {},
+    "ur10-demo-v1": {
+        "cell_spacing": 1.2,
+        "workspace_conflict_radius": 0.30,
+        "reference_reach": 1.3,
+        "robot_models": [_UR10],
+    },
+    "ur10-case-v1": {
+        "cell_spacing": 1.2 / _METRES,
+        "workspace_conflict_radius": 0.30 / _METRES,
+        "role_target_offset": 0.16 / _METRES,
+        "reference_reach": 1.0,
+        "physical_reference_reach_m": _METRES,
+        "robot_models": [_CASE_ARM],
+    },
+}
+
+_VARIANTS: dict[str, dict[str, dict[str, Any]]] = {
+    OFFICIAL_PROFILE: {
+        "spacing-0.75": {"cell_spacing": 0.75},
+        "spacing-1.00": {"cell_spacing": 1.0},
+        "spacing-1.25": {"cell_spacing": 1.25},
+        "conflict-low": {"workspace_conflict_radius": 0.12},
+        "conflict-medium": {"workspace_conflict_radius": 0.25},
+        "conflict-high": {"workspace_conflict_radius": 0.40},
+    },
+    "ur10-demo-v1": {"motion-off": {"motion_planning": False, "trajectory_conflicts": False}},
+    "ur10-case-v1": {
+        "conflict-low": {"workspace_conflict_radius": 0.12 / _METRES},
+        "conflict-high": {"workspace_conflict_radius": 0.40 / _METRES},
+    },
+}
+
+PROFILE_KEYS = tuple(_ABSTRACT)
+
+
+def profile_config(profile: str, variant: str | None = None) -> dict[str, Any]:
+    """The settings that select a named geometry: its name and all the values that it owns."""
+    settings = _ABSTRACT | _PROFILES[require_choice("geometry_profile", profile, _PROFILES)]
+    if variant is not None:
+        variants = _VARIANTS[profile]
+        settings |= variants[require_choice(f"geometry_variant of {profile}", variant, variants)]
+    return {"geometry_profile": profile, "geometry_variant": variant, **deepcopy(settings)}
+
+
 Side = Annotated[Whole, Field(ge=1, le=MAX_SIDE)]
 Ticks = Annotated[Whole, Field(ge=-MAX_TICKS, le=MAX_TICKS)]
 Count = Annotated[Whole, Field(ge=0, le=MAX_TICKS)]
@@ -27,7 +116,7 @@ Amount = Annotated[Real, Field(ge=0, le=MAX_REAL)]
 PositiveAmount = Annotated[Real, Field(gt=0, le=MAX_REAL)]
 Probability = Annotated[Real, Field(ge=0, le=1)]
 # An instance's identity spells a whole capacity without a decimal point.
-Capacity = Annotated[
+ResourceCapacity = Annotated[
     Real,
     Field(ge=-MAX_TICKS, le=MAX_TICKS),
     AfterValidator(lambda units: int(units) if units.is_integer() else units),
@@ -87,7 +176,7 @@ class Config(Description):
     shelf_cap: Count = 6
     shelf_replenish_interval: Ticks = 5
     reach_extra_prob: Probability = 0.30
-    resource_capacities: dict[Name, Capacity] = Field(default={})
+    resource_capacities: dict[Name, ResourceCapacity] = Field(default={})
 
     pick_duration: Ticks = 2
     handoff_duration: Ticks = 1
@@ -198,3 +287,58 @@ class Config(Description):
                 stacklevel=1,
             )
         return self
+
+
+def flow_time_bound(recipe: Recipe, config: Config) -> int:
+    """The authors' lower bound on a product's flow time, on which due times are built."""
+    return max(config.pick_duration + critical_path(recipe) + config.deliver_duration, config.N - 1)
+
+
+_SECTIONS = {
+    "cooperation": "commitment_horizon formation_timeout require_bilateral_handoff",
+    "demand": "max_wip spawn_interval",
+    "evaluation_mode": "batch_Z episode_mode horizon_T",
+    "information": "proposal_support_visible",
+    "material_resources": "product_mass_max product_mass_min reach_extra_prob "
+    "resource_capacities shelf_cap shelf_replenish_interval",
+    "process": "recipe_ids",
+    "spatial": "M N cooperation_radius geometry_profile geometry_variant reference_reach "
+    "reference_time role_target_offset topology",
+    "timing": "deliver_duration handoff_duration pick_duration",
+}
+_GEOMETRY_OVERRIDES = (
+    "cell_spacing workspace_conflict_radius reference_reach reference_time "
+    "physical_reference_reach_m role_target_offset retreat_fraction motion_planning "
+    "trajectory_conflicts"
+)
+_SKILL_KEYS = ("mode", "threshold", "initial_level", "learning_rate")
+
+
+def instance_identity(config: Config, generation_seed: int | None) -> str:
+    """The SHA-256 of the instance. It leaves out due-date settings and the recipes' content."""
+    settings = config.as_mapping() | {"resource_capacities": config.resource_capacities}
+
+    def section(keys: str) -> dict[str, Any]:
+        return {key: settings[key] for key in keys.split()}
+
+    robots = {"assignment": settings["robot_model_assignment"], "count": config.robot_count}
+    document = {
+        "schema": "assemblygrid-instance-v1",
+        "generation_seed": generation_seed,
+        "robot_population": robots,
+        **{name: section(keys) for name, keys in _SECTIONS.items()},
+    }
+    if config.follows_profile:
+        robots["model_source"] = "geometry_profile"
+    else:
+        robots["models"] = settings["robot_models"]
+        document["geometry_overrides"] = section(_GEOMETRY_OVERRIDES)
+    if config.skill_mode != "disabled":
+        document["skills_extension"] = {key: settings[f"skill_{key}"] for key in _SKILL_KEYS}
+    if config.is_disturbed:
+        keys = (*DISTURBANCE_KEYS, "repair_duration")
+        document["disturbance_extension"] = {key: settings[key] for key in keys}
+    if config.allow_inclusive_or_extension:
+        document["inclusive_or_extension"] = True
+    text = json.dumps(document, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()

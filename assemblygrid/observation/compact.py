@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from assembly_suite.jit import Array, Float32, Struct, copy_into, kernel, viewer
 from assemblygrid.actions import DIRECTIONS, NONE, OPERATION_SLOTS, PICK_SLOTS
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.observation.features import (
+from assemblygrid.observation.common import (
     margin_feature,
     product_feature,
     role_label,
@@ -21,7 +21,7 @@ from assemblygrid.observation.features import (
 )
 from assemblygrid.rules.options import find_slot, option
 from assemblygrid.state import Candidate, Order, Robot, World
-from assemblygrid.tables.bounds import Bounds
+from assemblygrid.tables.build import Bounds
 from assemblygrid.tables.cell import DOWN, FREE, Cell, Station
 
 # No official scenario can exceed these, so all nine share one layout.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from assembly_suite.jit import Array, Float32, Struct, kernel, viewer
 from assemblygrid.actions import NONE
-from assemblygrid.observation.features import clip
+from assemblygrid.observation.common import clip
 from assemblygrid.rules.motion import model_of
 from assemblygrid.state import Product, World
 from assemblygrid.tables.cell import DOWN, FREE, Cell

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from assembly_suite.jit import Array, Struct, kernel, viewer
 from assemblygrid.actions import DIRECTIONS, FIRST_VOTE, NONE, OPERATION_SLOTS, PICK_SLOTS
-from assemblygrid.observation.features import stock_feature
+from assemblygrid.observation.common import stock_feature
 from assemblygrid.rules.options import is_legal, option
 from assemblygrid.state import Order, Robot, World
 from assemblygrid.tables.cell import FREE, Cell
 
 
-class Sighting(Struct):
+class SeenHand(Struct):
     present: bool
     busy: bool
     final: bool
@@ -24,16 +24,16 @@ class Sighting(Struct):
     product: int
 
 
-class Offer(Struct):
+class PickOption(Struct):
     """A pick slot."""
 
-    item: Sighting
+    item: SeenHand
     rank: int  # among its recipe's raw tokens, as they were declared
     shelf: int
     stock: float
 
 
-class Choice(Struct):
+class OperationOption(Struct):
     """An operation slot."""
 
     legal: bool
@@ -49,13 +49,13 @@ class LocalView(Struct):
     columns: int
     row: int
     column: int
-    own: Sighting
+    own: SeenHand
     vote: int  # a key, or NONE
     legal: int  # bit a is set if action a, below the votes, is legal
-    neighbours: Annotated[Array[Sighting], DIRECTIONS]
-    offers: Annotated[Array[Offer], PICK_SLOTS]
+    neighbours: Annotated[Array[SeenHand], DIRECTIONS]
+    offers: Annotated[Array[PickOption], PICK_SLOTS]
     choice_count: int
-    choices: Annotated[Array[Choice], OPERATION_SLOTS]
+    choices: Annotated[Array[OperationOption], OPERATION_SLOTS]
 
 
 view_at = viewer(LocalView)
@@ -67,7 +67,7 @@ def blank_view() -> NDArray[np.uint8]:
 
 
 @kernel
-def _sight_item(cell: Cell, token: int, product: int, seen: Sighting) -> None:
+def _write_item(cell: Cell, token: int, product: int, seen: SeenHand) -> None:
     seen.token, seen.product, seen.final = NONE, NONE, False
     if token != NONE:
         seen.token, seen.product = cell.tokens[token].name, product
@@ -75,34 +75,34 @@ def _sight_item(cell: Cell, token: int, product: int, seen: Sighting) -> None:
 
 
 @kernel
-def _sight(cell: Cell, robot: Robot, seen: Sighting) -> None:
+def _write_hand(cell: Cell, robot: Robot, seen: SeenHand) -> None:
     seen.present, seen.busy = True, robot.task != FREE
-    _sight_item(cell, robot.item.token, robot.item.product, seen)
+    _write_item(cell, robot.item.token, robot.item.product, seen)
 
 
 @kernel
-def _sight_offer(cell: Cell, world: World, order: Order, offer: Offer) -> None:
-    _sight_item(cell, order.token, world.products[order.slot].id, offer.item)
+def _write_offer(cell: Cell, world: World, order: Order, offer: PickOption) -> None:
+    _write_item(cell, order.token, world.products[order.slot].id, offer.item)
     offer.rank = cell.tokens[order.token].raw_rank
     offer.shelf, offer.stock = order.shelf, stock_feature(cell, world, order)
 
 
 @kernel
-def look(cell: Cell, world: World, index: int, view: LocalView) -> None:
+def write_local_view(cell: Cell, world: World, index: int, view: LocalView) -> None:
     robot, station = world.robots[index], cell.stations[index]
     view.rows, view.columns = cell.rows, cell.columns
     view.row, view.column = station.row, station.column
     view.vote, view.legal, view.choice_count = robot.vote, robot.legal, robot.option_count
-    _sight(cell, robot, view.own)
+    _write_hand(cell, robot, view.own)
     for direction in range(DIRECTIONS):
         seen = view.neighbours[direction]
         if station.neighbours[direction] == NONE:
             seen.present = seen.busy = False
-            _sight_item(cell, NONE, NONE, seen)
+            _write_item(cell, NONE, NONE, seen)
         else:
-            _sight(cell, world.robots[station.neighbours[direction]], seen)
+            _write_hand(cell, world.robots[station.neighbours[direction]], seen)
     for slot in range(robot.pick_count):
-        _sight_offer(cell, world, world.orders[world.picks[station.row, slot]], view.offers[slot])
+        _write_offer(cell, world, world.orders[world.picks[station.row, slot]], view.offers[slot])
     for slot in range(robot.option_count):
         candidate, choice = option(world, index, slot), view.choices[slot]
         choice.legal = is_legal(robot, FIRST_VOTE + slot)

@@ -15,7 +15,7 @@ from assembly_suite.jit import Array, Float32, Struct, clear, kernel, viewer
 from assemblygrid import actions
 from assemblygrid.actions import COLUMN_STEP, DIRECTIONS, NONE, ROW_STEP
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.observation.local import LocalView, Sighting
+from assemblygrid.observation.local import LocalView, SeenHand
 
 TOKEN_SLOTS = 8  # with more token names than this, some share a slot
 IDLING, DELIVERY, PICK, SEND, RECEIVE, VOTE = range(6)
@@ -76,7 +76,7 @@ def _lane_offset(view: LocalView, product: int, row: int) -> float:
 
 
 @kernel
-def _describe(seen: Sighting, own: Sighting, out: Surroundings) -> None:
+def _describe(seen: SeenHand, own: SeenHand, out: Surroundings) -> None:
     out.holding, out.final, out.busy = seen.token != NONE, seen.final, seen.busy
     out.same_product = seen.token != NONE and seen.product == own.product
 
@@ -108,7 +108,7 @@ def _mates_around(view: LocalView, product: int, down: int, right: int, holder: 
 
 
 @kernel
-def _write_item(view: LocalView, item: Sighting, from_row: int, to_row: int, out: Option) -> None:
+def _write_item(view: LocalView, item: SeenHand, from_row: int, to_row: int, out: Option) -> None:
     out.token[item.token % TOKEN_SLOTS], out.final = 1.0, item.final
     if not item.final:
         distance = abs(_lane_offset(view, item.product, to_row))

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from assembly_suite.jit import Array, Float32, Struct, copy_into, kernel, viewer
 from assemblygrid.actions import DIRECTIONS, NONE, OPERATION_SLOTS, PICK_SLOTS
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.observation.features import (
+from assemblygrid.observation.common import (
     clip,
     margin_feature,
     product_feature,
@@ -16,8 +16,8 @@ from assemblygrid.observation.features import (
     stock_feature,
     wipe,
 )
+from assemblygrid.rules.coalitions import proposal_place
 from assemblygrid.rules.options import option
-from assemblygrid.rules.votes import proposal_place
 from assemblygrid.state import Candidate, Order, Robot, World
 from assemblygrid.tables.cell import DOWN, FREE, Cell
 from assemblygrid.tables.names import HASH_BASE, HASH_MODULUS, text_hash

@@ -1,14 +1,32 @@
-"""How an activity starts, and what its end brings about."""
+"""How activities start and end, and the three that need no vote: pick, handoff and delivery."""
 
 from assembly_suite.jit import copy_into, kernel
-from assemblygrid.actions import NONE
-from assemblygrid.rules.blocking import running_activity
-from assemblygrid.rules.disturbances import draw_doom, undo_claims
-from assemblygrid.rules.motion import finish_move
-from assemblygrid.rules.products import deliver_product, is_live, work_left
-from assemblygrid.rules.skills import learn_from
-from assemblygrid.state import HANDOFF, OPERATION, PICK, Activity, World
-from assemblygrid.tables.cell import DELIVERING, FREE, NO_ROLE, PICKING, RECEIVING, SENDING, Cell
+from assemblygrid.actions import DIRECTIONS, FIRST_RECEIVE, NONE
+from assemblygrid.rules.blocking import admit, running_activity
+from assemblygrid.rules.candidates import noisy_ticks
+from assemblygrid.rules.extensions import draw_failure, is_skilled, learn_from, undo_claims
+from assemblygrid.rules.motion import (
+    bears,
+    exit_point,
+    finish_move,
+    midpoint,
+    shelf_point,
+    sweep,
+    time_activity,
+)
+from assemblygrid.rules.products import deliver_product, is_live, name_item, work_left
+from assemblygrid.state import DELIVERY, HANDOFF, OPERATION, PICK, Activity, World
+from assemblygrid.tables.cell import (
+    DELIVERING,
+    FREE,
+    HANDOFF_SKILL,
+    NO_DEMAND,
+    NO_ROLE,
+    PICKING,
+    RECEIVING,
+    SENDING,
+    Cell,
+)
 
 
 @kernel
@@ -38,7 +56,7 @@ def start_next(cell: Cell, world: World) -> None:
     activity, totals = next_activity(world), world.totals
     world.running_count += 1
     activity.end = world.t + activity.duration
-    activity.doomed = cell.disturbed and draw_doom(cell, world, activity)
+    activity.will_fail = cell.disturbed and draw_failure(cell, world, activity)
     _change_use(cell, world, activity, 1)
     for k in range(activity.size):
         robot = world.robots[activity.moves[k].robot]
@@ -65,7 +83,7 @@ def output_receiver(cell: Cell, activity: Activity) -> int:
 
 
 @kernel
-def _book_operation(cell: Cell, world: World, activity: Activity) -> None:
+def _complete_operation(cell: Cell, world: World, activity: Activity) -> None:
     world.events.operations_completed += 1
     if is_live(world, activity.item):
         product, bit = world.products[activity.item.slot], cell.operations[activity.operation].bit
@@ -89,7 +107,7 @@ def _settle_item(cell: Cell, world: World, activity: Activity) -> None:
         world.totals.handoffs += 1
     elif activity.kind == OPERATION:
         copy_into(world.robots[output_receiver(cell, activity)].item, item)
-        _book_operation(cell, world, activity)
+        _complete_operation(cell, world, activity)
     elif is_live(world, item):
         deliver_product(cell, world, item.slot)
 
@@ -103,7 +121,7 @@ def _finish(cell: Cell, world: World, activity: Activity) -> None:
         robot.task, robot.role = FREE, NO_ROLE
     if cell.learns_skills:
         learn_from(cell, world, activity)
-    if activity.doomed:
+    if activity.will_fail:
         undo_claims(cell, world, activity)
     else:
         _settle_item(cell, world, activity)
@@ -122,3 +140,80 @@ def finish_due(cell: Cell, world: World) -> None:
             world.running[kept], world.running[rank] = world.running[rank], world.running[kept]
             kept += 1
     world.running_count = kept
+
+
+@kernel
+def _plan(world: World, kind: int, centre: tuple[float, float]) -> Activity:
+    plan = next_activity(world)
+    plan.kind, plan.size, plan.operation, plan.demand = kind, 0, NONE, NO_DEMAND
+    plan.centre.x, plan.centre.y = centre
+    return plan
+
+
+@kernel
+def _join(plan: Activity, robot: int) -> None:
+    move = plan.moves[plan.size]
+    move.robot, move.role = robot, NO_ROLE
+    copy_into(move.target, plan.centre)
+    plan.size += 1
+
+
+@kernel
+def _try_start(cell: Cell, world: World, plan: Activity, process_ticks: int) -> bool:
+    if cell.duration_noise > 0.0:  # a blocked attempt takes its draw too
+        process_ticks = noisy_ticks(cell, world, process_ticks, True)
+    sweep(cell, world, plan)
+    if not admit(cell, world, plan):
+        return False
+    time_activity(cell, world, plan, process_ticks)  # the mask has vouched for the reach
+    start_next(cell, world)
+    return True
+
+
+@kernel
+def try_pick(cell: Cell, world: World, robot: int, slot: int) -> None:
+    order = world.orders[world.picks[cell.stations[robot].row, slot]]
+    product, bit = world.products[order.slot], cell.tokens[order.token].bit
+    if product.claimed & bit or world.stock[order.bin] == 0:
+        return
+    plan = _plan(world, PICK, shelf_point(cell, order.shelf))
+    plan.bin, plan.demand = order.bin, cell.bins[order.bin].demand
+    name_item(plan.item, world, order.slot, order.token)
+    _join(plan, robot)
+    if _try_start(cell, world, plan, cell.pick_duration):
+        world.stock[order.bin] -= 1
+        product.claimed |= bit
+
+
+@kernel
+def can_pass(cell: Cell, world: World, robot: int, mass: float) -> bool:
+    """Whether the robot can be either partner of a handoff. Masks do not show this."""
+    return bears(cell, world, robot, mass) and is_skilled(cell, world, robot, HANDOFF_SKILL)
+
+
+@kernel
+def try_handoff(cell: Cell, world: World, sender: int, direction: int) -> None:
+    receiver = cell.stations[sender].neighbours[direction]
+    item, partner = world.robots[sender].item, world.robots[receiver]
+    if cell.bilateral_handoff:
+        willing = partner.action == FIRST_RECEIVE + (direction + 4) % DIRECTIONS
+    else:
+        willing = partner.task == FREE and partner.item.token == NONE
+    if (
+        willing
+        and can_pass(cell, world, sender, item.mass)
+        and can_pass(cell, world, receiver, item.mass)
+    ):
+        plan = _plan(world, HANDOFF, midpoint(cell, sender, receiver))
+        copy_into(plan.item, item)
+        _join(plan, sender)
+        _join(plan, receiver)
+        _try_start(cell, world, plan, cell.handoff_duration)
+
+
+@kernel
+def try_delivery(cell: Cell, world: World, robot: int) -> None:
+    plan = _plan(world, DELIVERY, exit_point(cell, cell.stations[robot].row))
+    copy_into(plan.item, world.robots[robot].item)
+    _join(plan, robot)
+    _try_start(cell, world, plan, cell.deliver_duration)

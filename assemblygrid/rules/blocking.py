@@ -3,7 +3,7 @@
 import math
 
 from assembly_suite.jit import kernel
-from assemblygrid.rules.geometry import segments_within, squared_distance
+from assemblygrid.rules.motion import segments_within, squared_distance
 from assemblygrid.state import (
     BY_GEOMETRY,
     BY_RESOURCE,
@@ -103,8 +103,8 @@ def _oldest_claim(cell: Cell, world: World, plan: Activity) -> int:
 @kernel
 def lines_near(cell: Cell, low: float, high: float, count: int) -> range:
     """The rows or columns, of `count`, whose robots could interfere from `low` to `high`."""
-    first = max(0.0, (low - cell.sway) / cell.spacing)
-    last = min(count - 1.0, (high + cell.sway) / cell.spacing)
+    first = max(0.0, (low - cell.interference_range) / cell.spacing)
+    last = min(count - 1.0, (high + cell.interference_range) / cell.spacing)
     return range(math.ceil(first), math.floor(last) + 1)
 
 

@@ -1,12 +1,125 @@
-"""List the candidates of a state: every ready operation with every team that could do it."""
+"""List the candidates of a state: every ready operation with every team that could do it.
 
-from assembly_suite.jit import kernel
+The file gives a team its roles and targets, then lists the candidates, then adds any noise.
+
+Every candidate of a state takes a draw, and in another order than that of the list. So the list is
+made without noise, and then its teams are gone through again in the authors' order.
+"""
+
+import math
+
+from assembly_suite.jit import copy_into, kernel
 from assemblygrid.actions import NONE
-from assemblygrid.rules.motion import sweep, time_activity
+from assemblygrid.rules.extensions import is_skilled
+from assemblygrid.rules.motion import bears, length, sweep, time_activity
 from assemblygrid.rules.products import name_item
-from assemblygrid.rules.teams import assign_roles, is_available, place_targets
-from assemblygrid.state import OPERATION, Product, World
+from assemblygrid.rules.stream import draw_normal
+from assemblygrid.state import OPERATION, Activity, Product, World
 from assemblygrid.tables.cell import FREE, Cell, Operation, Team
+
+
+@kernel
+def is_available(
+    cell: Cell, world: World, team: Team, product: Product, operation: Operation
+) -> bool:
+    """Whether the members are free, and hold the operation's inputs and nothing else."""
+    missing = operation.input_bits
+    for k in range(team.size):
+        member = team.members[k]
+        robot, item = world.robots[member], world.robots[member].item
+        if robot.task != FREE:
+            return False
+        if item.token != NONE:
+            token = cell.tokens[item.token]
+            if item.product != product.id or not missing & token.bit:
+                return False
+            if world.holders[item.slot, token.place] != member:  # a second copy waits its turn
+                return False
+            missing &= ~token.bit
+    return missing == 0
+
+
+@kernel
+def _holder_role(operation: Operation, token: int) -> int:
+    for k in range(operation.input_count):
+        if operation.inputs[k] == token:
+            return operation.holder_roles[k]
+    return NONE
+
+
+@kernel
+def is_qualified(cell: Cell, world: World, robot: int, role: int) -> bool:
+    """Whether the robot has the role's tools and its skill."""
+    has_tools = cell.has_tools[role, world.robots[robot].model]
+    return has_tools and is_skilled(cell, world, robot, cell.roles[role].skill)
+
+
+@kernel
+def assign_roles(cell: Cell, world: World, plan: Activity, team: Team) -> bool:
+    """Give every member its role. False if one lacks the strength, tools or skill for it."""
+    operation = cell.operations[plan.operation]
+    plan.size = team.size
+    others = 0
+    for k in range(team.size):
+        member = team.members[k]
+        role = _holder_role(operation, world.robots[member].item.token)
+        if role == NONE:
+            if others == operation.other_role_count:
+                return False
+            role = operation.other_roles[others]
+            others += 1
+        elif not bears(cell, world, member, plan.item.mass / operation.holder_role_count):
+            return False
+        if not is_qualified(cell, world, member, role):
+            return False
+        plan.moves[k].robot, plan.moves[k].role = member, role
+    return True
+
+
+@kernel
+def _find_centre(cell: Cell, world: World, plan: Activity) -> None:
+    """The mean of the holders' bases; with no inputs, of all members'."""
+    everyone = cell.operations[plan.operation].input_count == 0
+    x, y, count = 0.0, 0.0, 0
+    for k in range(plan.size):
+        member = plan.moves[k].robot
+        if everyone or world.robots[member].item.token != NONE:
+            x += cell.stations[member].base.x
+            y += cell.stations[member].base.y
+            count += 1
+    plan.centre.x, plan.centre.y = x / count, y / count
+
+
+@kernel
+def _rank_by_role_name(cell: Cell, plan: Activity, member: int) -> int:
+    own = cell.roles[plan.moves[member].role].name_rank
+    rank = 0
+    for k in range(plan.size):
+        other = cell.roles[plan.moves[k].role].name_rank
+        rank += other < own or (other == own and k < member)
+    return rank
+
+
+@kernel
+def place_targets(cell: Cell, world: World, plan: Activity) -> None:
+    """Spread a team around its centre, each member on the side of its own base."""
+    _find_centre(cell, world, plan)
+    centre, offset = plan.centre, cell.role_offset
+    for k in range(plan.size):
+        base, target = cell.stations[plan.moves[k].robot].base, plan.moves[k].target
+        copy_into(target, centre)
+        if plan.size == 1 or offset == 0.0:
+            continue
+        dx, dy = base.x - centre.x, base.y - centre.y
+        apart = length(dx, dy)
+        if apart > 1e-12:
+            target.x += offset * dx / apart
+            target.y += offset * dy / apart
+        else:  # a lone holder stands on the centre
+            angle = -math.pi / 2 + 2 * math.pi * _rank_by_role_name(cell, plan, k) / plan.size
+            target.x += offset * math.cos(angle)
+            target.y += offset * math.sin(angle)
+
 
 _TEAM_BITS = 16  # a 64×64 cell has fewer than 2**16 cliques
 _OPERATION_BITS = 6
@@ -115,3 +228,94 @@ def list_candidates(cell: Cell, world: World) -> None:
                 world.ready_tasks += 1
                 if is_open(product, operation):
                     _add_teams(cell, world, slot, row)
+
+
+@kernel
+def noisy_ticks(cell: Cell, world: World, process_ticks: int, in_reach: bool) -> int:
+    """Process ticks with noise. Without motion planning the authors draw again, if in reach."""
+    noise = 0.0
+    for _ in range(2 if in_reach and not cell.motion_planning else 1):
+        noise = draw_normal(world.execution[0]) * cell.duration_noise
+    return max(1, round(process_ticks * max(0.1, 1.0 + noise)))
+
+
+@kernel
+def _add_noise_to_team(
+    cell: Cell, world: World, slot: int, operation_row: int, team_row: int
+) -> None:
+    """A team that fails only by its reach is not listed, but takes a draw."""
+    product, operation = world.products[slot], cell.operations[operation_row]
+    team, trial = cell.teams[team_row], world.candidates[world.candidate_count].plan
+    trial.operation = operation_row
+    name_item(trial.item, world, slot, operation.output)
+    available = is_available(cell, world, team, product, operation)
+    if available and assign_roles(cell, world, trial, team):
+        listed = find_candidate(world, product.id, operation_row, team_row)
+        ticks = noisy_ticks(cell, world, operation.duration, listed != NONE)
+        if listed != NONE:
+            world.candidates[listed].plan.duration += ticks - operation.duration
+
+
+@kernel
+def _first_onlooker(cell: Cell, world: World, team: Team) -> int:
+    """The first free, empty-handed robot that has the whole team in its 3×3 surroundings."""
+    north, south, west, east = 0, cell.rows - 1, 0, cell.columns - 1
+    for k in range(team.size):
+        station = cell.stations[team.members[k]]
+        north, south = max(north, station.row - 1), min(south, station.row + 1)
+        west, east = max(west, station.column - 1), min(east, station.column + 1)
+    for row in range(north, south + 1):
+        for index in range(row * cell.columns + west, row * cell.columns + east + 1):
+            if world.robots[index].task == FREE and world.robots[index].item.token == NONE:
+                return index
+    return NONE
+
+
+@kernel
+def _add_noise_around_holder(cell: Cell, world: World, slot: int, operation_row: int) -> None:
+    """Teams go by size, and then by their members."""
+    operation = cell.operations[operation_row]
+    holder = world.holders[slot, cell.tokens[operation.inputs[0]].place]
+    for size in range(operation.kappa, operation.kappa_max + 1):
+        around = cell.teams_with[holder, size - 1]
+        for k in range(around.count):
+            if cell.teams[around.teams[k]].size == size:
+                _add_noise_to_team(cell, world, slot, operation_row, around.teams[k])
+
+
+@kernel
+def _add_noise_in_sight(
+    cell: Cell, world: World, slot: int, operation_row: int, onlooker: int
+) -> None:
+    """Without inputs, teams go by their first onlooker before all else."""
+    operation, end = cell.operations[operation_row], len(cell.stations)
+    for size in range(operation.kappa, operation.kappa_max + 1):
+        for leader in range(
+            max(0, onlooker - cell.columns - 1), min(end, onlooker + cell.columns + 2)
+        ):
+            around = cell.teams_with[leader, size - 1]
+            near = abs(cell.stations[leader].column - cell.stations[onlooker].column) <= 1
+            for k in range(around.count if near else 0):
+                team = cell.teams[around.teams[k]]
+                led = team.size == size and team.members[0] == leader
+                if led and _first_onlooker(cell, world, team) == onlooker:
+                    _add_noise_to_team(cell, world, slot, operation_row, around.teams[k])
+
+
+@kernel
+def add_duration_noise(cell: Cell, world: World) -> None:
+    """Put noise on the durations of newly listed candidates."""
+    for rank in range(world.wip):
+        slot = world.live[rank]
+        product = world.products[slot]
+        recipe = cell.recipes[product.recipe]
+        for k in range(recipe.operation_count):
+            row = cell.draw_order[recipe.first_operation + k]
+            operation = cell.operations[row]
+            if not (is_logically_ready(cell, product, operation) and is_open(product, operation)):
+                continue
+            if operation.input_count:
+                _add_noise_around_holder(cell, world, slot, row)
+            else:
+                for onlooker in range(len(world.robots)):
+                    _add_noise_in_sight(cell, world, slot, row, onlooker)

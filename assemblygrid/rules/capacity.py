@@ -1,14 +1,84 @@
-"""Productive concurrency capacity: the most operations, or weight, that could start together.
+"""Productive concurrency: how many operations run, and the most that could run together.
 
 `find_feasible` prepares a state, and `best_selection` then answers by count or by weight.
 """
 
 from assembly_suite.jit import Array, copy_into, kernel
 from assemblygrid.actions import NONE
-from assemblygrid.rules.blocking import clash, obstacle, uses
+from assemblygrid.rules.blocking import clash, obstacle, running_activity, uses
 from assemblygrid.rules.products import productive_weight
-from assemblygrid.state import UNBLOCKED, Activity, Candidate, World
+from assemblygrid.state import OPERATION, UNBLOCKED, Activity, Candidate, World
 from assemblygrid.tables.cell import Cell
+
+
+@kernel
+def _running_operations(world: World) -> tuple[int, float]:
+    count, weight = 0, 0.0
+    for rank in range(world.running_count):
+        activity = running_activity(world, rank)
+        if activity.kind == OPERATION:
+            count += 1
+            weight += activity.weight
+    return count, weight
+
+
+@kernel
+def measure_capacity(cell: Cell, world: World) -> None:
+    """How much could be running in this tick. Taken before any action has effect."""
+    info, totals = world.info, world.totals
+    info.K_feasible_star, info.P_productive_star = _running_operations(world)
+    find_feasible(cell, world)
+    info.capacity_exact = is_exact(cell, world)
+    totals.ready_tasks += world.ready_tasks
+    totals.feasible_tasks += world.task_count
+    if world.task_count:
+        info.P_productive_star += best_selection(cell, world, True)
+        if not (info.capacity_exact and world.selection_size == world.task_count):
+            best_selection(cell, world, False)
+        info.K_feasible_star += world.selection_size
+
+
+@kernel
+def sample_concurrency(world: World) -> None:
+    """How much is running, once this tick's activities have started."""
+    info, totals = world.info, world.totals
+    info.K_realized, info.P_realized = _running_operations(world)
+    totals.busy_robots += world.down_count
+    for rank in range(world.running_count):
+        activity = running_activity(world, rank)
+        totals.busy_robots += activity.size
+        totals.running_teams += activity.kind == OPERATION and activity.size > 1
+    totals.running += info.K_realized
+    totals.running_weight += info.P_realized
+    totals.capacity += info.K_feasible_star
+    totals.weighted_capacity += info.P_productive_star
+    totals.exact_ticks += info.capacity_exact
+    _sample_utilization(world)
+
+
+@kernel
+def _sample_utilization(world: World) -> None:
+    info = world.info
+    sums = world.totals.exact if info.capacity_exact else world.totals.estimated
+    by_count = by_weight = 1.0
+    if info.K_feasible_star > 0:
+        by_count = info.K_realized / info.K_feasible_star
+        sums.ticks += 1
+        sums.by_count += by_count
+    if info.P_productive_star > LEAST_GAIN:
+        by_weight = info.P_realized / info.P_productive_star
+        sums.weighted_ticks += 1
+        sums.by_weight += by_weight
+    write_utilization(world, min(1.0, by_count), min(1.0, by_weight))
+
+
+@kernel
+def write_utilization(world: World, by_count: float, by_weight: float) -> None:
+    info = world.info
+    info.K_utilization = info.productive_concurrency_utilization = by_count
+    info.productive_parallelism_utilization = by_weight
+    info.weighted_productive_parallelism_utilization = by_weight
+
 
 LEAST_GAIN = 1e-12
 

@@ -11,9 +11,8 @@ from assemblygrid.actions import (
     NONE,
 )
 from assemblygrid.rules.candidates import list_candidates
-from assemblygrid.rules.dispatch import list_orders
-from assemblygrid.rules.products import is_live
-from assemblygrid.rules.skills import is_skilled
+from assemblygrid.rules.extensions import is_skilled
+from assemblygrid.rules.products import is_live, list_orders
 from assemblygrid.state import Candidate, Robot, World
 from assemblygrid.tables.cell import FREE, PICK_SKILL, Cell
 

@@ -1,10 +1,13 @@
-"""The authors' three rewards, and ours. None is part of an instance, or changes an episode."""
+"""The rewards. None is part of an instance, or changes an episode.
+
+The reward is the change in this function of the state, so over any loop it sums to nothing. Work
+counts when it starts, which puts the reward on the tick of the decision.
+"""
 
 from assembly_suite.jit import kernel
 from assemblygrid.actions import NONE
-from assemblygrid.rules.progress import take_progress
 from assemblygrid.state import Events, World
-from assemblygrid.tables.cell import COALITION_MILESTONE, LEGACY_SHAPED, PROGRESS, Cell
+from assemblygrid.tables.cell import COALITION_MILESTONE, LEGACY_SHAPED, PROGRESS, SENDING, Cell
 
 
 @kernel
@@ -28,7 +31,7 @@ def private_bonus(cell: Cell, world: World, robot: int) -> float:
 
 
 @kernel
-def pay(cell: Cell, world: World) -> None:
+def compute_reward(cell: Cell, world: World) -> None:
     shared, bonuses = world.events.value, 0.0
     if cell.reward == LEGACY_SHAPED:
         shared = shared - 0.1 * world.events.tardiness - 0.01 * world.wip
@@ -37,6 +40,65 @@ def pay(cell: Cell, world: World) -> None:
         for k in range(world.acting_count):
             bonuses += private_bonus(cell, world, world.acting[k])
     elif cell.reward == PROGRESS:
-        shared = take_progress(cell, world)
+        shared = progress_gain(cell, world)
     world.outcome.shared_reward = shared
     world.outcome.reward = shared + bonuses / len(world.robots)
+
+
+PER_PICK = 0.5
+PER_OPERATION = 1.0
+PER_COLUMN = 0.5  # that the finished item has come east
+PER_GAP = 0.5  # robots that separate the product's items
+PER_DELIVERY = 1.0  # times the product's value
+
+
+@kernel
+def _count_bits(bits: int) -> int:
+    count = 0
+    while bits:
+        bits &= bits - 1
+        count += 1
+    return count
+
+
+@kernel
+def _next_holder(world: World, holder: int) -> int:
+    """An item's holder; during a handoff, its receiver."""
+    robot = world.robots[holder]
+    return world.activities[robot.activity].moves[1].robot if robot.task == SENDING else holder
+
+
+@kernel
+def _potential(cell: Cell, world: World, slot: int) -> float:
+    product = world.products[slot]
+    recipe = cell.recipes[product.recipe]
+    work = PER_PICK * _count_bits(product.claimed)
+    work += PER_OPERATION * _count_bits(product.running | product.complete)
+    north, south, west, east = cell.rows, 0, cell.columns, 0
+    for place in range(recipe.token_count):
+        token = cell.tokens[recipe.first_token + place]
+        if product.held & token.bit:
+            station = cell.stations[_next_holder(world, world.holders[slot, place])]
+            row, column = station.row, station.column
+            if token.is_final:
+                return work + PER_COLUMN * column
+        elif recipe.raw_bits & ~product.picked & token.bit:
+            row, column = cell.bins[world.source_bins[slot, place]].shelf, 0
+        else:
+            continue
+        north, south = min(north, row), max(south, row)
+        west, east = min(west, column), max(east, column)
+    return work - PER_GAP * max(0, south - north - 1, east - west - 1)
+
+
+@kernel
+def progress_gain(cell: Cell, world: World) -> float:
+    """The gain since the last tick. Releases cost nothing, and a delivery keeps what it earned."""
+    gain = PER_DELIVERY * world.events.value
+    for rank in range(world.wip):
+        slot = world.live[rank]
+        product, potential = world.products[slot], _potential(cell, world, slot)
+        if product.released < world.t:
+            gain += potential - product.potential
+        product.potential = potential
+    return gain

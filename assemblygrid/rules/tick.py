@@ -1,31 +1,35 @@
-"""One tick of the cell, phase by phase."""
+"""One tick of the cell, phase by phase, and the reset that starts an episode."""
 
-from assembly_suite.jit import Array, clear, kernel
+import math
+
+from assembly_suite.jit import Array, clear, copy_into, kernel
 from assemblygrid.actions import (
     ACTION_COUNT,
     DELIVER,
+    DIRECTIONS,
     FIRST_PICK,
     FIRST_RECEIVE,
     FIRST_SEND,
     FIRST_VOTE,
     IDLE,
+    NONE,
 )
-from assemblygrid.rules.accounts import (
-    close_books,
+from assemblygrid.rules.activities import finish_due, try_delivery, try_handoff, try_pick
+from assemblygrid.rules.candidates import add_duration_noise
+from assemblygrid.rules.capacity import (
     measure_capacity,
     sample_concurrency,
-    show_totals,
+    write_utilization,
 )
-from assemblygrid.rules.activities import finish_due
-from assemblygrid.rules.disturbances import break_and_repair, lose_stock
-from assemblygrid.rules.logistics import try_delivery, try_handoff, try_pick
-from assemblygrid.rules.noise import blur_candidates
+from assemblygrid.rules.coalitions import cast_vote, expire_proposals, settle_proposals
+from assemblygrid.rules.extensions import break_and_repair, lose_stock
+from assemblygrid.rules.motion import exit_point, midpoint, reaches, shelf_point
 from assemblygrid.rules.options import is_legal, list_options
 from assemblygrid.rules.products import offer_product, restock
-from assemblygrid.rules.rewards import pay
-from assemblygrid.rules.votes import cast_vote, expire_proposals, settle_proposals
-from assemblygrid.state import World
-from assemblygrid.tables.cell import Cell
+from assemblygrid.rules.rewards import compute_reward, progress_gain
+from assemblygrid.rules.stream import draw_event, draw_index
+from assemblygrid.state import BY_GEOMETRY, BY_RESOURCE, BY_ROBOT, OPERATION, Events, World
+from assemblygrid.tables.cell import AT_RANDOM, FOREIGN_SKILL, ROUND_ROBIN, Cell
 
 
 @kernel
@@ -41,13 +45,13 @@ def tick(cell: Cell, world: World, actions: Array[int]) -> None:
     _act(cell, world, DELIVER, FIRST_PICK)
     sample_concurrency(world)
     _advance(cell, world)
-    close_books(world)
-    show_totals(world)
+    update_totals(world)
+    write_info(world)
     _check_end(cell, world)
     list_options(cell, world)
     if cell.duration_noise > 0.0:
-        blur_candidates(cell, world)
-    pay(cell, world)
+        add_duration_noise(cell, world)
+    compute_reward(cell, world)
 
 
 @kernel
@@ -109,3 +113,127 @@ def _check_end(cell: Cell, world: World) -> None:
     outcome = world.outcome
     outcome.terminated = cell.batch_mode and world.totals.events.deliveries >= cell.batch_size
     outcome.truncated = world.t >= cell.horizon and not outcome.terminated
+
+
+@kernel
+def _add_events(total: Events, new: Events) -> None:
+    total.progress += new.progress
+    total.operations_started += new.operations_started
+    total.operations_completed += new.operations_completed
+    total.deliveries += new.deliveries
+    total.formation_failures += new.formation_failures
+    total.churn += new.churn
+    total.tardiness += new.tardiness
+    total.value += new.value
+
+
+@kernel
+def update_totals(world: World) -> None:
+    totals = world.totals
+    _add_events(totals.events, world.events)
+    totals.wip += world.wip
+    ended = totals.events.operations_completed + totals.failures[OPERATION]
+    world.info.active_teams = totals.events.operations_started - ended
+    # As the authors count it, a tick of plain transport in which nothing ends is a deadlock too.
+    stalled = world.events.progress == 0 and world.info.active_teams == 0
+    totals.deadlock_ticks += stalled and world.wip > 0
+
+
+@kernel
+def write_info(world: World) -> None:
+    info, totals = world.info, world.totals
+    info.t, info.wip = world.t, world.wip
+    info.delivered, info.spawned = totals.events.deliveries, totals.released
+    info.throughput = info.delivered / max(1, world.t)
+    info.geometry_block_count = totals.blocks[BY_GEOMETRY]
+    info.resource_block_count = totals.blocks[BY_RESOURCE]
+    info.robot_block_count = totals.blocks[BY_ROBOT]
+    info.trajectory_conflicts = (
+        info.geometry_block_count + info.resource_block_count + info.robot_block_count
+    )
+    info.unmasked_invalid_attempts = totals.invalid_actions
+
+
+@kernel
+def reset(cell: Cell, world: World) -> None:
+    _clear_totals(world)
+    _clear_floor(cell, world)
+    _equip_robots(cell, world)
+    for robot in range(len(world.robots)):
+        _survey_reach(cell, world, robot)
+    _draw_access(cell, world)
+    offer_product(cell, world)
+    write_info(world)
+    list_options(cell, world)
+    if cell.duration_noise > 0.0:
+        add_duration_noise(cell, world)
+    progress_gain(cell, world)
+
+
+@kernel
+def _clear_totals(world: World) -> None:
+    world.t = 0
+    clear(world.events)
+    clear(world.outcome)
+    clear(world.totals)
+    clear(world.info)
+    world.totals.least_reach_margin = math.inf
+    world.info.capacity_exact = True
+    write_utilization(world, 1.0, 1.0)
+
+
+@kernel
+def _clear_floor(cell: Cell, world: World) -> None:
+    world.wip = world.running_count = world.proposal_count = world.acting_count = 0
+    world.down_count = 0
+    for index in range(len(world.robots)):
+        robot, arm = world.robots[index], world.arms[index]
+        clear(robot)
+        robot.item.token = robot.vote = NONE
+        clear(arm)
+        copy_into(arm.tip, cell.stations[index].base)
+    for index in range(len(world.running)):
+        world.running[index] = index
+    for index in range(len(world.live)):
+        world.live[index] = index
+    for index in range(len(world.stock)):
+        world.stock[index] = cell.shelf_cap
+    for index in range(len(world.in_use)):
+        world.in_use[index] = 0
+
+
+@kernel
+def _equip_robots(cell: Cell, world: World) -> None:
+    """Give each robot its model, which is the first unless they are mixed, and its skills."""
+    for index in range(len(world.robots)):
+        if cell.assignment == ROUND_ROBIN:
+            world.robots[index].model = index % len(cell.models)
+        elif cell.assignment == AT_RANDOM:
+            world.robots[index].model = draw_index(world.generation[0], len(cell.models))
+    for index in range(world.skills.shape[0]):
+        for skill in range(FOREIGN_SKILL):
+            world.skills[index, skill] = cell.initial_skill
+
+
+@kernel
+def _survey_reach(cell: Cell, world: World, index: int) -> None:
+    robot, station = world.robots[index], cell.stations[index]
+    for direction in range(DIRECTIONS):
+        neighbour = station.neighbours[direction]
+        if neighbour != NONE:
+            x, y = midpoint(cell, index, neighbour)
+            if reaches(cell, world, index, x, y) and reaches(cell, world, neighbour, x, y):
+                robot.usable_directions |= 1 << direction
+    x, y = exit_point(cell, station.row)
+    robot.reaches_exit = station.column == cell.columns - 1 and reaches(cell, world, index, x, y)
+
+
+@kernel
+def _draw_access(cell: Cell, world: World) -> None:
+    """A robot may use the shelf of its row, and by chance each other one that it reaches."""
+    for shelf in range(cell.rows):
+        x, y = shelf_point(cell, shelf)
+        for row in range(cell.rows):
+            world.access[row, shelf] = reaches(cell, world, row * cell.columns, x, y) and (
+                row == shelf or draw_event(world.generation[0], cell.extra_access_chance)
+            )

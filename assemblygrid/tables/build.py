@@ -1,15 +1,19 @@
-"""Assemble a `Cell` from a blueprint."""
+"""Build a `Cell` from a blueprint, with its floor's tables and the bounds that size a world."""
 
-from typing import Any
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
 from assembly_suite.errors import require_choice
+from assemblygrid.actions import COLUMN_STEP, NONE, OPERATION_SLOTS, PICK_SLOTS, ROW_STEP
 from assemblygrid.description.blueprint import Blueprint
 from assemblygrid.description.config import Config, RobotModel
+from assemblygrid.description.recipe import Operation
+from assemblygrid.limits import MAX_TEAM
 from assemblygrid.tables.cell import ASSIGNMENTS, PICK_ORDERS, REWARDS, Cell
-from assemblygrid.tables.layout import layout_tables
-from assemblygrid.tables.names import Names
+from assemblygrid.tables.names import Names, suffix, team_text, text_ranks
 from assemblygrid.tables.process import process_tables
 
 LEAST_SPEED = 1e-6
@@ -38,7 +42,7 @@ def _model(model: RobotModel) -> dict[str, float]:
     }
 
 
-def _sway(config: Config) -> float:
+def _interference_range(config: Config) -> float:
     """Tips stay within reach, and a team's centre within one spacing. The rest is for rounding."""
     extent = max(config.cell_spacing, *(model.reach_radius for model in config.robot_models))
     clearance = max(model.clearance for model in config.robot_models)
@@ -70,7 +74,7 @@ def _settings(config: Config) -> dict[str, float]:
         "bilateral_handoff": config.require_bilateral_handoff,
         "spacing": config.cell_spacing,
         "conflict_radius": config.workspace_conflict_radius,
-        "sway": _sway(config),
+        "sway": _interference_range(config),
         "role_offset": config.role_target_offset,
         "retreat_fraction": max(0.0, config.retreat_fraction),
         "motion_planning": config.motion_planning,
@@ -97,3 +101,115 @@ def _extensions(config: Config) -> dict[str, float]:
         "stock_loss_chance": config.stockout_prob,
         "duration_noise": config.duration_noise,
     }
+
+
+def layout_tables(config: Config) -> dict[str, Any]:
+    stations = [_station(config, robot) for robot in range(config.robot_count)]
+    teams = _cliques([station["neighbours"] for station in stations])
+    texts = [team_text(members, config.N) for members in teams]
+    return {
+        "stations": stations,
+        "teams": [
+            {"size": len(members), "members": members, "text_rank": rank, "text": suffix(text)}
+            for members, text, rank in zip(teams, texts, text_ranks(texts), strict=True)
+        ],
+        "teams_with": _teams_with(teams, config.robot_count),
+    }
+
+
+def _station(config: Config, robot: int) -> dict[str, Any]:
+    row, column = divmod(robot, config.N)
+    return {
+        "row": row,
+        "column": column,
+        "base": {"x": column * config.cell_spacing, "y": row * config.cell_spacing},
+        "neighbours": [
+            robot + down * config.N + right if _linked(config, row, column, down, right) else NONE
+            for down, right in zip(ROW_STEP, COLUMN_STEP, strict=True)
+        ],
+        "row_fraction": row / max(1, config.M - 1),
+        "column_fraction": column / max(1, config.N - 1),
+    }
+
+
+def _linked(config: Config, row: int, column: int, down: int, right: int) -> bool:
+    if not (0 <= row + down < config.M and 0 <= column + right < config.N):
+        return False
+    if config.topology == "moore" or not down:
+        return True
+    if config.topology == "von_neumann":
+        return not right
+    # The line is a snake that turns at the east end of even rows and the west end of odd ones.
+    turn = 0 if min(row, row + down) % 2 else config.N - 1
+    return not right and column == turn
+
+
+def _cliques(neighbours: list[list[int]]) -> list[list[int]]:
+    cliques = []
+    for first, around in enumerate(neighbours):
+        later = sorted(robot for robot in around if robot > first)
+        for count in range(MAX_TEAM):
+            for rest in combinations(later, count):
+                if all(b in neighbours[a] for a, b in combinations(rest, 2)):
+                    cliques.append([first, *rest])
+    return sorted(cliques)
+
+
+def _teams_with(teams: list[list[int]], robot_count: int) -> list[list[dict[str, Any]]]:
+    lists: list[list[list[int]]] = [[[] for _ in range(MAX_TEAM)] for _ in range(robot_count)]
+    for team, members in enumerate(teams):
+        for member in members:
+            for up_to_size in lists[member][len(members) - 1 :]:
+                up_to_size.append(team)
+    return [[{"count": len(found), "teams": found} for found in by_size] for by_size in lists]
+
+
+# For k given robots, the most cliques of 1, 2, 3 and 4 robots that contain them all.
+_CLIQUES_CONTAINING = {1: (1, 8, 12, 4), 2: (0, 1, 4, 2), 3: (0, 0, 1, 1), 4: (0, 0, 0, 1)}
+
+
+@dataclass(frozen=True)
+class Bounds:
+    unclaimed_tokens: int  # in the cell
+    tasks: int
+    candidates: int
+    pick_options: int  # of one robot
+    operation_options: int
+
+    @classmethod
+    def of(cls, blueprint: Blueprint) -> Self:
+        wip, robots = blueprint.config.max_wip, blueprint.config.robot_count
+        recipes = [recipe.operations for recipe in blueprint.recipes]
+        unclaimed = wip * max(len(recipe.raw_tokens) for recipe in blueprint.recipes)
+        teams = max(sum(_teams_in_cell(step, robots) for step in steps) for steps in recipes)
+        as_helper = wip * max(sum(map(_teams_of_a_helper, steps)) for steps in recipes)
+        as_holder = max(
+            sum(_teams(step, _holders(step)) for step in steps if token in step.inputs)
+            for recipe, steps in zip(blueprint.recipes, recipes, strict=True)
+            for token in recipe.tokens
+        )
+        return cls(
+            unclaimed_tokens=unclaimed,
+            tasks=wip * max(map(len, recipes)),
+            # Any more would not fit the robots' slots. Those of the newest products are left out.
+            candidates=min(wip * teams, robots * OPERATION_SLOTS),
+            pick_options=min(unclaimed, PICK_SLOTS),
+            operation_options=min(max(as_helper, as_holder), OPERATION_SLOTS),
+        )
+
+
+def _holders(step: Operation) -> int:
+    return len(step.distinct_inputs)
+
+
+def _teams(step: Operation, given_members: int) -> int:
+    by_size = _CLIQUES_CONTAINING.get(given_members, ())
+    return sum(by_size[step.kappa - 1 : step.largest_team])
+
+
+def _teams_of_a_helper(step: Operation) -> int:
+    return _teams(step, _holders(step) + 1)
+
+
+def _teams_in_cell(step: Operation, robots: int) -> int:
+    return _teams(step, _holders(step)) if step.inputs else robots * _teams(step, 1)

@@ -200,7 +200,9 @@ class Cell(Arena):
 
     spacing: float
     conflict_radius: float
-    sway: float  # no activity interferes farther than this from all its members' bases
+    interference_range: (
+        float  # no activity interferes farther than this from all its members' bases
+    )
     role_offset: float
     retreat_fraction: float
     motion_planning: bool

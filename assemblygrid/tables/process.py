@@ -4,9 +4,18 @@ from collections.abc import Iterable
 from typing import Any
 
 from assemblygrid.actions import NONE
-from assemblygrid.description import structure
 from assemblygrid.description.blueprint import Blueprint
-from assemblygrid.description.recipe import SKILLS, Operation, Recipe
+from assemblygrid.description.config import flow_time_bound
+from assemblygrid.description.recipe import (
+    SKILLS,
+    Operation,
+    Recipe,
+    critical_path,
+    draw_order,
+    exclusive_groups,
+    rivals,
+    tails,
+)
 from assemblygrid.limits import MAX_TEAM
 from assemblygrid.tables.cell import (
     DOWN,
@@ -96,7 +105,7 @@ class _Builder:
         first_token = self._append("tokens", self._tokens(recipe))
         first_group = len(self.rows["groups"])
         first_operation = self._append("operations", self._operations(recipe, first_token))
-        ids, drawn = sorted(recipe.precedence), structure.draw_order(recipe)
+        ids, drawn = sorted(recipe.precedence), draw_order(recipe)
         self._append("draw_order", [first_operation + ids.index(name) for name in drawn])
         raw = [first_token + recipe.tokens.index(token) for token in recipe.raw_tokens]
         row = {
@@ -110,7 +119,7 @@ class _Builder:
             "first_group": first_group,
             "group_count": len(self.rows["groups"]) - first_group,
             "value": recipe.product_value,
-            "flow_time_bound": structure.flow_time_bound(recipe, config),
+            "flow_time_bound": flow_time_bound(recipe, config),
             "position": config.recipe_ids.index(recipe.id) / max(1, len(config.recipe_ids) - 1),
             "label": label(recipe.id, len(self.rows["recipes"]), self.names.recipes),
         }
@@ -140,14 +149,14 @@ class _Builder:
     def _operations(self, recipe: Recipe, first_token: int) -> list[dict[str, Any]]:
         steps = sorted(recipe.operations, key=lambda step: step.id)
         ranks = text_ranks(f"{step.id}:" for step in steps)
-        tails, critical_path = structure.tails(recipe), structure.critical_path(recipe)
+        tail_of, longest = tails(recipe), critical_path(recipe)
         first_row, names = len(self.rows["operations"]), self.names
         return [
             {
                 "bit": 1 << place,
                 "duration": step.duration,
-                "tail": tails[step.id],
-                "weight": step.productive_weight * (1 + tails[step.id] / max(1, critical_path)),
+                "tail": tail_of[step.id],
+                "weight": step.productive_weight * (1 + tail_of[step.id] / max(1, longest)),
                 "demand": self._demand(step.resources),
                 "task": names.tasks.index(step.kind, len(LOGISTIC_TASKS)),
                 "name": names.operation_names.index(step.id),
@@ -173,8 +182,8 @@ class _Builder:
         ]
         return {
             "predecessors": _bits(step.predecessors, ids),
-            "rivals": _bits(structure.rivals(recipe, step), ids),
-            "in_exclusive_group": any(step.id in g for g in structure.exclusive_groups(recipe)),
+            "rivals": _bits(rivals(recipe, step), ids),
+            "in_exclusive_group": any(step.id in g for g in exclusive_groups(recipe)),
             "first_group": self._append("groups", groups),
             "group_count": len(groups),
         }

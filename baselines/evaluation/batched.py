@@ -20,8 +20,10 @@ POLICY_FILE = "policy.safetensors"
 
 Seeds = Sequence[Sequence[int]]  # one for each world
 Actor = Callable[[], ArrayLike]  # the joint action of each world, for the batch as it stands
-Watcher = Callable[[Batch], None]  # is shown each state of the first episode, as world 0
-Keeper = Callable[[int, NDArray[np.uint8]], None]  # is given an instance and its joint actions
+StateCallback = Callable[[Batch], None]  # is shown each state of the first episode, as world 0
+ActionsCallback = Callable[
+    [int, NDArray[np.uint8]], None
+]  # is given an instance and its joint actions
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Policy:
 
 
 @dataclass(frozen=True)
-class Protocol:
+class EvaluationProtocol:
     """Everything about an evaluation but the policy."""
 
     blueprint: Blueprint
@@ -55,7 +57,10 @@ class Protocol:
 
 
 def play(
-    protocol: Protocol, policy: Policy, watch: Watcher | None = None, keep: Keeper | None = None
+    protocol: EvaluationProtocol,
+    policy: Policy,
+    watch: StateCallback | None = None,
+    keep: ActionsCallback | None = None,
 ) -> Iterator[Episode]:
     """Yield the policy's episode on each of the protocol's instances."""
     robots = protocol.blueprint.config.robot_count
@@ -66,11 +71,11 @@ def play(
 
 
 def _play_together(
-    protocol: Protocol,
+    protocol: EvaluationProtocol,
     policy: Policy,
     instances: list[int],
-    watch: Watcher | None,
-    keep: Keeper | None,
+    watch: StateCallback | None,
+    keep: ActionsCallback | None,
 ) -> list[Episode]:
     order, seed = protocol.order_for(policy), require_integer("seed", protocol.seed, 0)
     batch = Batch(protocol.blueprint, len(instances), protocol.observation, pick_order=order)

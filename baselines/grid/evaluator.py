@@ -15,10 +15,10 @@ from assembly_suite.registry import Registration
 from assembly_suite.validation import Source
 from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.blueprint import Blueprint, RecipeSources, describe
-from assemblygrid.description.identity import instance_identity
+from assemblygrid.description.config import instance_identity
 from assemblygrid.description.scenarios import instance_name, instance_seeds
-from assemblygrid.drawing.frame import draw_world
-from baselines.evaluation.batched import Policy, Protocol, play
+from assemblygrid.drawing import draw_world
+from baselines.evaluation.batched import EvaluationProtocol, Policy, play
 from baselines.evaluation.evaluator import Episode, Evaluator, PolicySource, RecordingPaths
 from baselines.evaluation.instances import Selection
 from baselines.grid.policies import find_policy
@@ -49,7 +49,7 @@ class GridEvaluator(Evaluator):
         super().__init__(entry, which, seed)
         self._blueprint = blueprint = describe(config=config, recipes=recipes, **entry.keywords)
         numbers = [instance.options["instance"] for instance in self.instances]
-        self.protocol = Protocol(blueprint, numbers, observation, pick_order, seed)
+        self.protocol = EvaluationProtocol(blueprint, numbers, observation, pick_order, seed)
         self.caveat, self._mode = blueprint.caveat, mode
 
     def find_policy(self, policy: PolicySource) -> Policy:
@@ -112,7 +112,9 @@ def _record(env: Env, paths: RecordingPaths, instance: int, actions: NDArray[np.
         recorder.step(joint_action)
 
 
-def _result_record(protocol: Protocol, policy: Policy, episode: Episode) -> dict[str, Any]:
+def _result_record(
+    protocol: EvaluationProtocol, policy: Policy, episode: Episode
+) -> dict[str, Any]:
     """One episode of an official scenario, in the format `assemblygrid-result-v1`."""
     generation, execution = instance_seeds(int(episode.instance))
     name, information = _AUTHORS_NAMES.get(policy.name, policy.name), policy.execution_information

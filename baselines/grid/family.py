@@ -12,7 +12,7 @@ from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
 from assemblygrid.actions import IDLE
 from assemblygrid.adapters.single import GridEnv
 from assemblygrid.description.scenarios import split_of
-from assemblygrid.drawing.frame import FRAMES_PER_SECOND, draw_world
+from assemblygrid.drawing import FRAMES_PER_SECOND, draw_world
 from baselines.evaluation.viewer import Action, Pixels, Row, StepDescriber, StepFigures
 from baselines.grid.check import FILE_KINDS
 from baselines.grid.controllers.reference import REFERENCES

@@ -11,13 +11,12 @@ from numpy.typing import ArrayLike
 from assembly_suite.errors import InputError, require_choice, suggest
 from assembly_suite.importing import import_function, require_extra
 from assembly_suite.reading import FilePath
-from assemblygrid.batch.loops import Floats, Masks
-from assemblygrid.batch.worlds import Batch, as_actions, refuse_out_of_range
+from assemblygrid.batch.worlds import Batch, Float32Array, Masks, as_actions, refuse_out_of_range
 from assemblygrid.description.scenarios import SCENARIOS
 from baselines.evaluation.batched import CONTROLLER_BATCH, MODES, POLICY_FILE, Policy
 from baselines.grid.controllers.reference import REFERENCES
 
-PolicyFunction = Callable[[Floats, Masks], ArrayLike]
+PolicyFunction = Callable[[Float32Array, Masks], ArrayLike]
 
 SHIPPED_FOLDER = Path(__file__).parent / "data"
 BUILT_IN = (*REFERENCES, "mappo", *(f"mappo-{scenario}" for scenario in SCENARIOS))

@@ -32,6 +32,6 @@ def train(
     """
     job = describe_job(algorithm, env_id, steps, seed, config)
     require_trainers()
-    from baselines.training.loop import run_job
+    from baselines.training.trainer import run_job
 
     return run_job(job, Path(out), resume, device, progress)

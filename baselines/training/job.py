@@ -13,7 +13,7 @@ from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.validation import Description, Name, Source, Whole, difference
 from assemblygrid.description.blueprint import Blueprint, describe
-from baselines.training.settings import SETTINGS, Settings
+from baselines.training.settings import SETTINGS, TrainingSettings
 
 MAX_STEPS = 10**11
 MAX_SEED = 2**32 - 1
@@ -38,7 +38,7 @@ class Job:
     id: str
     steps: int
     seed: int
-    settings: Settings
+    settings: TrainingSettings
 
     @cached_property
     def blueprint(self) -> Blueprint:
@@ -90,7 +90,9 @@ def describe_job(
     return Job(algorithm, entry.id, steps, require_integer("seed", seed, 0, MAX_SEED), settings)
 
 
-def _spell_out(settings: Settings, entry: registry.Registration, folder: Path) -> Settings:
+def _spell_out(
+    settings: TrainingSettings, entry: registry.Registration, folder: Path
+) -> TrainingSettings:
     """Check the cell and the recipes, and put their whole content in the place of their files."""
 
     def located(source: Any) -> Any:
@@ -102,3 +104,11 @@ def _spell_out(settings: Settings, entry: registry.Registration, folder: Path) -
         return settings
     in_full = tuple(recipe.as_mapping() for recipe in blueprint.recipes)
     return settings.model_copy(update={"cell": blueprint.config.as_mapping(), "recipes": in_full})
+
+
+SEED_RULE = "(seed + 1) << 96 | round << 32 | env"
+
+
+def training_seed(seed: int, round_number: int, env: int) -> int:
+    """No two runs share one, and all lie far above the seeds of the paper's instances."""
+    return (seed + 1) << 96 | round_number << 32 | env

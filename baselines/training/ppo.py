@@ -1,6 +1,7 @@
-"""PPO with one actor for all robots. IPPO and MAPPO differ only in what their critic sees."""
+"""IPPO and MAPPO: PPO with one actor for all robots. They differ only in what their critic sees."""
 
 import statistics
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,20 +9,23 @@ import torch
 from torch import Tensor, nn
 
 from assemblygrid import Packed
-from assemblygrid.batch.loops import Integers
-from baselines.training.learner import Learner
-from baselines.training.networks import (
-    Standardiser,
+from assemblygrid.batch.worlds import Float32Array, Integers
+from baselines.training.algorithm import (
+    Algorithm,
+    Rollout,
+    RunningNormalizer,
+    Sizes,
+    TrainingEnv,
+    lambda_returns,
     log_softmax,
     of_choices,
     perceptron,
     sum_by_chooser,
 )
-from baselines.training.rollout import Rollout, Sizes, lambda_returns
 from baselines.training.settings import PPOSettings
 
 
-class Decisions(NamedTuple):
+class ActorBatch(NamedTuple):
     """What the actor learns from: an entry for each robot that had a choice."""
 
     packed: Packed
@@ -29,13 +33,13 @@ class Decisions(NamedTuple):
     old: Tensor  # the log-probability with which each was made
     advantages: Tensor
 
-    def take(self, rows: Integers) -> "Decisions":
-        return Decisions(
+    def take(self, rows: Integers) -> "ActorBatch":
+        return ActorBatch(
             self.packed.take(rows), self.choices[rows], self.old[rows], self.advantages[rows]
         )
 
 
-class Lessons(NamedTuple):
+class CriticBatch(NamedTuple):
     """What the critic learns from: a row for each tick, env and critic."""
 
     inputs: Tensor
@@ -43,7 +47,7 @@ class Lessons(NamedTuple):
     rows: Integers  # those of real steps
 
 
-class PPO(Learner):
+class PPO(Algorithm):
     """Critic inputs are [tick, env, critic, feature]: one critic for the team, or one a robot."""
 
     usual_mode = "sampled"
@@ -54,7 +58,7 @@ class PPO(Learner):
         self.critic = perceptron(
             critic_features, settings.critic_width, settings.critic_width // 2, 1
         )
-        self.value_scale = Standardiser()
+        self.value_scale = RunningNormalizer()
 
     def explore(self, packed: Packed) -> Integers:
         return self.actor.choose(packed, self.rng.gumbel(size=len(packed.actions)))
@@ -71,37 +75,39 @@ class PPO(Learner):
                 rollout, rollout.rewards, values, self.settings.gamma, self.settings.gae_lambda
             )
             advantages = returns - values[:-1]
-            decisions = self._decisions(rollout, advantages)
+            actor_batch = self._actor_batch(rollout, advantages)
             self.value_scale.observe(returns[rollout.real])
-        figures = self._learn(decisions, self._lessons(rollout, returns))
+        figures = self._learn(actor_batch, self._critic_batch(rollout, returns))
         spread = returns[rollout.real].var(correction=0).clamp(min=1e-8)
         explained = 1 - advantages[rollout.real].var(correction=0) / spread
         return figures | {"explained_variance": explained.item()}
 
-    def _decisions(self, rollout: Rollout, advantages: Tensor) -> Decisions:
+    def _actor_batch(self, rollout: Rollout, advantages: Tensor) -> ActorBatch:
         packed, choices = rollout.packed.take(rollout.deciders), rollout.choices[rollout.deciders]
         old = of_choices(log_softmax(self.actor(packed), packed), packed, choices)
         # Standardised over the robots that had a choice, since no others have a gradient.
         by_robot = advantages.expand(-1, -1, packed.shape[1]).flatten()[packed.places]
         centred = by_robot - _mean(by_robot)
-        return Decisions(packed, choices, old, centred / (_mean(centred.square()).sqrt() + 1e-8))
+        return ActorBatch(packed, choices, old, centred / (_mean(centred.square()).sqrt() + 1e-8))
 
-    def _lessons(self, rollout: Rollout, returns: Tensor) -> Lessons:
+    def _critic_batch(self, rollout: Rollout, returns: Tensor) -> CriticBatch:
         real = rollout.real.unsqueeze(-1).expand_as(returns)
-        return Lessons(
+        return CriticBatch(
             rollout.critic_inputs[:-1].flatten(0, 2),
             self.value_scale(returns).flatten(),
             np.flatnonzero(real.cpu().numpy()),
         )
 
-    def _learn(self, decisions: Decisions, lessons: Lessons) -> dict[str, float]:
+    def _learn(self, actor_batch: ActorBatch, critic_batch: CriticBatch) -> dict[str, float]:
         """Returns the mean figures of all minibatches."""
-        logs, everyone = [], np.arange(len(decisions.choices))
+        logs, everyone = [], np.arange(len(actor_batch.choices))
         for _ in range(self.settings.epochs):
-            for picked, rows in zip(self._split(everyone), self._split(lessons.rows), strict=True):
-                policy_loss, log = self.policy_loss(decisions.take(picked))
-                value_loss = self.value_loss(lessons.inputs[rows], lessons.targets[rows])
-                self.descend(policy_loss + value_loss, self.actor, self.critic)
+            for picked, rows in zip(
+                self._split(everyone), self._split(critic_batch.rows), strict=True
+            ):
+                policy_loss, log = self.policy_loss(actor_batch.take(picked))
+                value_loss = self.value_loss(critic_batch.inputs[rows], critic_batch.targets[rows])
+                self.gradient_step(policy_loss + value_loss, self.actor, self.critic)
                 logs.append(log | {"value_loss": value_loss.item()})
         return {key: statistics.fmean(log[key] for log in logs) for key in logs[0]}
 
@@ -112,8 +118,8 @@ class PPO(Learner):
         values = self.critic(inputs).squeeze(-1)
         return _mean(nn.functional.huber_loss(values, targets, reduction="none"))
 
-    def policy_loss(self, decisions: Decisions) -> tuple[Tensor, dict[str, float]]:
-        clip, (packed, choices, old, advantages) = self.settings.clip, decisions
+    def policy_loss(self, actor_batch: ActorBatch) -> tuple[Tensor, dict[str, float]]:
+        clip, (packed, choices, old, advantages) = self.settings.clip, actor_batch
         log_probabilities = log_softmax(self.actor(packed), packed)
         log_ratios = of_choices(log_probabilities, packed, choices) - old
         ratios = log_ratios.exp()
@@ -130,3 +136,28 @@ class PPO(Learner):
 def _mean(values: Tensor) -> Tensor:
     """Zero for no values, as when no robot had a choice."""
     return values.sum() / max(1, len(values))
+
+
+class IPPO(PPO):
+    def __init__(self, sizes: Sizes, settings: PPOSettings) -> None:
+        super().__init__(sizes, settings, critic_features=sizes.context)
+
+    def critic_input(self, env: TrainingEnv) -> Float32Array:
+        """Of busy robots too: rewards go on arriving while they have no choice."""
+        return env.contexts()
+
+
+class MAPPO(PPO):
+    def __init__(self, sizes: Sizes, settings: PPOSettings) -> None:
+        super().__init__(sizes, settings, critic_features=sizes.state)
+        # Much of the state is constant, and would drown the rest.
+        self.state_scale = RunningNormalizer(sizes.state, min_deviation=1.0)
+
+    def critic_input(self, env: TrainingEnv) -> Float32Array:
+        return env.states()[:, np.newaxis]
+
+    def update(self, rollout: Rollout) -> dict[str, float]:
+        self.state_scale.observe(rollout.critic_inputs)
+        return super().update(
+            replace(rollout, critic_inputs=self.state_scale(rollout.critic_inputs))
+        )

@@ -10,10 +10,17 @@ import torch
 from torch import Tensor, nn
 
 from assemblygrid import Packed
-from assemblygrid.batch.loops import Floats, Integers
-from baselines.training.learner import Learner
-from baselines.training.networks import Standardiser, of_choices, perceptron
-from baselines.training.rollout import Rollout, Sizes, Task, lambda_returns
+from assemblygrid.batch.worlds import Float32Array, Integers
+from baselines.training.algorithm import (
+    Algorithm,
+    Rollout,
+    RunningNormalizer,
+    Sizes,
+    TrainingEnv,
+    lambda_returns,
+    of_choices,
+    perceptron,
+)
 from baselines.training.settings import QMIXSettings
 
 
@@ -46,7 +53,7 @@ class Mixer(nn.Module):
         return team_value
 
 
-class QMIX(Learner):
+class QMIX(Algorithm):
     usual_mode = "greedy"
     settings: QMIXSettings
 
@@ -55,12 +62,12 @@ class QMIX(Learner):
         self.mixer = Mixer(sizes, settings)
         self.target_actor = copy.deepcopy(self.actor).requires_grad_(False)
         self.target_mixer = copy.deepcopy(self.mixer).requires_grad_(False)
-        self.state_scale = Standardiser(sizes.state, least_deviation=1.0)
-        self.reward_scale = Standardiser()
+        self.state_scale = RunningNormalizer(sizes.state, min_deviation=1.0)
+        self.reward_scale = RunningNormalizer()
         self.replay: deque[Rollout] = deque(maxlen=settings.rollouts_kept)
 
-    def critic_input(self, task: Task) -> Floats:
-        return task.states()
+    def critic_input(self, env: TrainingEnv) -> Float32Array:
+        return env.states()
 
     @property
     def epsilon(self) -> float:
@@ -117,7 +124,7 @@ class QMIX(Learner):
             scores = self.actor(batch.packed)
             values = self.team_values(self.mixer, scores, batch, batch.choices)[:-1][batch.real]
             loss = nn.functional.huber_loss(values, self.targets(batch, scores)[batch.real])
-            self.descend(loss, self.actor, self.mixer)
+            self.gradient_step(loss, self.actor, self.mixer)
             losses.append(loss.item())
             means.append(values.mean().item())
         self._follow(self.settings.target_rate if self.settings.replay else 1.0)

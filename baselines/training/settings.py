@@ -12,7 +12,7 @@ Count = Annotated[Whole, Field(ge=1, le=4096)]
 Width = Annotated[Whole, Field(ge=2, le=4096)]  # of a layer whose next is half as wide
 
 
-class Settings(Description):
+class TrainingSettings(Description):
     """What all three algorithms share."""
 
     cell: dict[str, Any] | str | None = None  # for the Custom id: its settings, or their file
@@ -36,7 +36,7 @@ class Settings(Description):
         return 1
 
 
-class PPOSettings(Settings):
+class PPOSettings(TrainingSettings):
     gae_lambda: Fraction = 0.95
     epochs: Count = 2
     minibatches: Count = 2
@@ -45,7 +45,7 @@ class PPOSettings(Settings):
     critic_width: Width = 64
 
 
-class QMIXSettings(Settings):
+class QMIXSettings(TrainingSettings):
     gamma: Fraction = 0.97
     td_lambda: Fraction = 0.7
     replay: bool = True  # if false: the latest rollout only, and no target network
@@ -62,7 +62,7 @@ class QMIXSettings(Settings):
         return self.replay_rollouts if self.replay else 1
 
 
-SETTINGS: dict[str, type[Settings]] = {
+SETTINGS: dict[str, type[TrainingSettings]] = {
     "ippo": PPOSettings,
     "mappo": PPOSettings,
     "qmix": QMIXSettings,

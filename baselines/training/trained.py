@@ -15,14 +15,13 @@ from assembly_suite import __version__
 from assembly_suite.errors import InputError, require_choice
 from assembly_suite.validation import Name
 from assemblygrid import Packed, Packer
-from assemblygrid.batch.loops import Integers
-from assemblygrid.batch.worlds import Batch
+from assemblygrid.batch.worlds import Batch, Integers
 from assemblygrid.description.recipe import Recipe
 from assemblygrid.observation.packed import FEATURE_LAYOUT
 from baselines.evaluation.batched import CONTROLLER_BATCH, MODES, Actor, Policy, Seeds
+from baselines.training.algorithm import OptionActor
 from baselines.training.job import Job, StoredJob
 from baselines.training.migrations import Version1Packer
-from baselines.training.networks import Scorer
 from baselines.training.result import Mode
 from baselines.training.settings import Fraction, Width
 from baselines.training.tensor_files import Header, load_tensors, save_tensors
@@ -50,15 +49,15 @@ def _by_id(recipes: Iterable[Recipe]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class TrainedActor:
-    scorer: Scorer
+    network: OptionActor
     job: dict[str, Any]  # `Job.as_mapping()`
     recipes: dict[str, Any]
     usual_mode: Mode
     packer: type[Packer] = Packer
 
     @classmethod
-    def of(cls, scorer: Scorer, job: Job, usual_mode: Mode) -> Self:
-        return cls(scorer, job.as_mapping(), _by_id(job.blueprint.recipes), usual_mode)
+    def of(cls, network: OptionActor, job: Job, usual_mode: Mode) -> Self:
+        return cls(network, job.as_mapping(), _by_id(job.blueprint.recipes), usual_mode)
 
     def save(self, path: Path) -> None:
         header = PolicyHeader(
@@ -68,7 +67,7 @@ class TrainedActor:
             usual_mode=self.usual_mode,
             suite_version=__version__,
         )
-        save_tensors(path, self.scorer.state_dict(), header)
+        save_tensors(path, self.network.state_dict(), header)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -76,8 +75,8 @@ class TrainedActor:
         try:
             width = _Playing.model_validate(header.job.config, strict=True).actor_width
             with torch.random.fork_rng([]):  # loading must not disturb the caller's own training
-                scorer = Scorer(Packer.context_width, Packer.option_width, width)
-            scorer.load_state_dict(tensors)
+                network = OptionActor(Packer.context_width, Packer.option_width, width)
+            network.load_state_dict(tensors)
         except (ValidationError, RuntimeError):
             raise InputError(f"{path}: its weights or settings do not fit the actor.") from None
         # Read as recipes, so that keys which are newer than the file take their defaults.
@@ -86,7 +85,7 @@ class TrainedActor:
             for each in header.recipes.values()
         )
         packer = Version1Packer if header.version == 1 else Packer
-        return cls(scorer, header.job.model_dump(), _by_id(recipes), header.usual_mode, packer)
+        return cls(network, header.job.model_dump(), _by_id(recipes), header.usual_mode, packer)
 
     def as_policy(self, name: str, mode: str | None = None) -> Policy:
         mode = require_choice("mode", mode or self.usual_mode, MODES)
@@ -115,7 +114,7 @@ class TrainedActor:
         def act() -> Integers:
             packed = packer()
             if not sampled:
-                return packed.joint_action(self.scorer.choose(packed))
+                return packed.joint_action(self.network.choose(packed))
             # Each episode has its own noise, so it does not depend on which others are played.
             envs = packed.places[packed.owners] // batch.robot_count
             counts = np.bincount(envs, minlength=batch.size)
@@ -128,8 +127,8 @@ class TrainedActor:
         """Act as at the end of training, given a uniform draw for each option."""
         epsilon = self.job["config"].get("final_epsilon")
         if epsilon is None:
-            return self.scorer.choose(packed, -np.log(-np.log(draws)))
+            return self.network.choose(packed, -np.log(-np.log(draws)))
         # QMIX's scores are not logits, so it is ε-greedy.
         explores = draws[packed.first_options] < epsilon
         at_random = draws[packed.first_options + 1] * packed.option_counts
-        return np.where(explores, at_random.astype(np.int64), self.scorer.choose(packed))
+        return np.where(explores, at_random.astype(np.int64), self.network.choose(packed))

@@ -5,7 +5,7 @@ import signal
 import time
 
 from assembly_suite.errors import InputError
-from baselines.training.campaign.runs import train
+from baselines.training.campaign.plan import train
 
 
 def train_and_die_once(marker, job, folder, device, progress):

@@ -14,9 +14,8 @@ import pytest
 from distributed import Client
 
 from baselines.training.campaign.cluster import run_on_cluster
-from baselines.training.campaign.local import run_locally
-from baselines.training.campaign.plan import check_campaign, read_jobs
-from baselines.training.campaign.runs import Run
+from baselines.training.campaign.plan import CampaignRun, check_campaign, read_jobs
+from baselines.training.campaign.runner import run_locally
 from baselines.training.result import Result
 from tests.baselines.stand_ins import fail_by_seed, report_steps_for_ever, train_and_die_once
 from tests.faults import contents
@@ -42,7 +41,7 @@ def write_campaign(path=FILE, **changes):
 
 
 def plan(**changes):
-    return [Run(job, OUT) for job in read_jobs(write_campaign(**changes))]
+    return [CampaignRun(job, OUT) for job in read_jobs(write_campaign(**changes))]
 
 
 def pretend_finished(run):

@@ -8,9 +8,8 @@ import pytest
 import torch
 
 from assemblygrid import Packed
-from baselines.training.networks import log_softmax
+from baselines.training.algorithm import Rollout, Sizes, lambda_returns, log_softmax
 from baselines.training.qmix import Mixer
-from baselines.training.rollout import Rollout, Sizes, lambda_returns
 from baselines.training.settings import QMIXSettings
 from tests.baselines.toy_tasks import (
     Crowd,

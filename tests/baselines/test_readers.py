@@ -15,18 +15,14 @@ from assembly_suite import InputError
 from baselines import evaluate, train
 from baselines.training import tensor_files
 from baselines.training.campaign.plan import read_jobs
-from baselines.training.checkpoint import CheckpointHeader, load_checkpoint
-from baselines.training.folder import check_folder
+from baselines.training.folder import CsvLog, check_folder
 from baselines.training.job import describe_job
-from baselines.training.log import Table
+from baselines.training.report.build import build_tables, report_document
 from baselines.training.report.comparison import compare
-from baselines.training.report.document import report_document
-from baselines.training.report.records import read_grid
-from baselines.training.report.references import IN_TABLES, References
-from baselines.training.report.tables import build_tables
+from baselines.training.report.records import IN_TABLES, References, read_runs
 from baselines.training.settings import SETTINGS as KINDS
 from baselines.training.trained import PolicyHeader, TrainedActor
-from baselines.training.trainer import Trainer
+from baselines.training.trainer import CheckpointHeader, Trainer, load_checkpoint
 from tests.baselines.runs import CELL, CUSTOM, quick
 from tests.faults import altered, damaged
 
@@ -128,7 +124,7 @@ def test_results(run, scratch, data):
     content = data.draw(spoilt(json.loads((run / "result.json").read_text())))
     (folder / "result.json").write_bytes(content)
     with or_an_error_naming(folder):
-        grid = read_grid(folder)
+        grid = read_runs(folder)
         references = {CUSTOM: References(*[dict.fromkeys(IN_TABLES, 1.0)] * 2)}
         comparison = compare(grid, references)
         build_tables(grid, references, comparison)
@@ -142,7 +138,7 @@ def test_logs(run, scratch, data):
     content = data.draw(damaged((run / path.name).read_bytes()))
     path.write_bytes(content)
     try:
-        Table(scratch, steps=8).add({"step": 16})
+        CsvLog(scratch, steps=8).add({"step": 16})
     except InputError as error:
         assert (str(path) in str(error), path.read_bytes()) == (True, content)
     else:
@@ -201,7 +197,7 @@ def test_a_file_just_past_its_limit_is_refused(tmp_path, name, limit):
     with (tmp_path / name).open("wb") as file:
         file.truncate(limit + 1)  # sparse
     with pytest.raises(InputError, match=f"{name}: is over the limit of {limit:,} bytes"):
-        read_grid(tmp_path) if name == "result.json" else TrainedActor.load(tmp_path / name)
+        read_runs(tmp_path) if name == "result.json" else TrainedActor.load(tmp_path / name)
 
 
 @pytest.mark.parametrize(

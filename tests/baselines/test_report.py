@@ -11,11 +11,15 @@ import scipy.stats
 from PIL import Image
 
 from baselines import evaluate
-from baselines.training.report import bootstrap
-from baselines.training.report.comparison import compare
+from baselines.training.report.comparison import (
+    Aggregate,
+    compare,
+    interquartile_mean,
+    probability_of_improvement,
+    stratified_bootstrap,
+)
 from baselines.training.report.curves import draw_curves
-from baselines.training.report.records import read_grid
-from baselines.training.report.references import References, play_references
+from baselines.training.report.records import References, play_references, read_runs
 from baselines.training.result import CurvePoint, Result
 from tests.faults import contents, files_no_larger_than
 
@@ -56,7 +60,7 @@ def compared(**yardsticks):
         f"AssemblyGrid-Flow-{level}-v1": References({"parallel_aware": deliveries}, {})
         for level, deliveries in yardsticks.items()
     }
-    return compare(read_grid(RUNS), references)
+    return compare(read_runs(RUNS), references)
 
 
 def test_the_papers_table_and_the_aggregates(assembly):
@@ -96,7 +100,7 @@ def test_marl_eval_gets_validations_as_steps_and_the_test_as_absolute_metrics(as
 def test_curves_show_the_mean_of_seeds_and_controllers_on_the_validation_instances():
     record(seed=0, sampled=1)
     record(seed=1, sampled=3)
-    grid = read_grid(RUNS)
+    grid = read_runs(RUNS)
     (panel,) = draw_curves(grid, {CUSTOM: play_references(grid, CUSTOM)}).axes
     *levels, curve = panel.lines
     assert curve.get_xydata().tolist() == [[500, 2], [1000, 4]]
@@ -108,20 +112,20 @@ def test_curves_show_the_mean_of_seeds_and_controllers_on_the_validation_instanc
 
 def test_the_interquartile_mean_pools_all_runs_and_scenarios():
     scores = np.array([[0, 1], [2, 3], [4, 7], [100, 1000]], float)
-    assert bootstrap.interquartile_mean(scores) == (2 + 3 + 4 + 7) / 4
+    assert interquartile_mean(scores) == (2 + 3 + 4 + 7) / 4
 
 
 def test_probability_of_improvement_is_that_of_comparing_every_pair():
     generator = np.random.default_rng(0)
     ours, theirs = generator.integers(4, size=(5, 3)), generator.integers(4, size=(2, 3))
     pairs = np.sign(ours[:, np.newaxis] - theirs) / 2 + 0.5
-    assert bootstrap.probability_of_improvement(ours, theirs) == pytest.approx(pairs.mean())
+    assert probability_of_improvement(ours, theirs) == pytest.approx(pairs.mean())
 
 
 def test_the_bootstrap_repeats_and_agrees_with_scipys():
     # Scenarios lie far apart, so resampling across them would give a much wider interval.
     scores = np.random.default_rng(1).normal([0, 5, 10], size=(8, 3))
-    ours = bootstrap.stratified_bootstrap(bootstrap.interquartile_mean, scores)
+    ours = stratified_bootstrap(interquartile_mean, scores)
     theirs = scipy.stats.bootstrap(
         tuple(scores.T),
         lambda *columns, axis: scipy.stats.trim_mean(np.concatenate(columns, axis), 0.25, axis),
@@ -130,12 +134,12 @@ def test_the_bootstrap_repeats_and_agrees_with_scipys():
         random_state=np.random.default_rng(2),
     )
     assert ours.interval == pytest.approx(tuple(theirs.confidence_interval), abs=0.02)
-    assert ours == bootstrap.stratified_bootstrap(bootstrap.interquartile_mean, scores)
+    assert ours == stratified_bootstrap(interquartile_mean, scores)
 
 
 def test_one_seed_has_no_interval():
     record(env_id=EASY, sampled=5)
-    assert compared(easy=10).iqm == {"mappo": bootstrap.Aggregate(0.5, None)}
+    assert compared(easy=10).iqm == {"mappo": Aggregate(0.5, None)}
 
 
 def test_each_scenario_has_its_own_yardstick_and_equal_weight():
@@ -248,7 +252,7 @@ def test_a_folder_without_results_is_an_error(assembly):
 
 def test_a_half_unpacked_copy_is_not_a_run():
     shutil.copytree(record().parent, RUNS / ".abc.partial/seed-0")
-    assert len(read_grid(RUNS).results) == 1
+    assert len(read_runs(RUNS).results) == 1
 
 
 def test_an_earlier_report_is_replaced_only_when_asked(assembly):

@@ -7,11 +7,11 @@ from PIL import Image
 
 from assemblygrid import generate_cell
 from assemblygrid.description.blueprint import describe
-from baselines.evaluation.batched import Protocol, play
+from baselines.evaluation.batched import EvaluationProtocol, play
 from baselines.grid.policies import find_policy
 from baselines.grid.studies import timeline
-from baselines.grid.studies.gantt import draw_gantt
-from baselines.grid.studies.staged import formation_study, overlap_study
+from baselines.grid.studies.charts import draw_gantt
+from baselines.grid.studies.mechanisms import formation_study, overlap_study
 from baselines.grid.studies.timeline import Timeline
 
 ID = "AssemblyGrid-Coalition-medium-v1"
@@ -56,7 +56,7 @@ def test_the_command_prints_the_tables_and_keeps_its_files(assembly, tmp_path):
 
 
 def watched(config, ticks=None):
-    line, protocol = Timeline(ticks), Protocol(describe(config=config), [0])
+    line, protocol = Timeline(ticks), EvaluationProtocol(describe(config=config), [0])
     (episode,) = play(protocol, find_policy("parallel_aware"), line.watch)
     return line, episode.metrics
 

@@ -14,7 +14,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from assembly_suite import InputError
 from baselines import estimate_mean, evaluate, train
 from baselines.training import trainer
-from baselines.training.grid_task import training_seed
+from baselines.training.job import training_seed
 from tests.baselines.runs import (
     CELL,
     CUSTOM,

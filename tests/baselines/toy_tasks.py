@@ -4,9 +4,9 @@ import numpy as np
 import torch
 
 from assemblygrid import Packed
-from baselines.training.rollout import Sizes, collect
+from baselines.training.algorithm import Sizes, collect
 from baselines.training.settings import SETTINGS
-from baselines.training.trainer import LEARNERS
+from baselines.training.trainer import ALGORITHMS
 
 CPU = torch.device("cpu")
 ARMS = STAGES = 4
@@ -98,7 +98,7 @@ class Crowd(Toy):
 
 def make_learner(algorithm, task, **settings):
     torch.manual_seed(0)
-    learner = LEARNERS[algorithm](task.sizes, SETTINGS[algorithm](actor_width=16, **settings))
+    learner = ALGORITHMS[algorithm](task.sizes, SETTINGS[algorithm](actor_width=16, **settings))
     learner.start(CPU)
     return learner
 

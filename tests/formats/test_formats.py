@@ -18,9 +18,8 @@ from safetensors.torch import load_file
 import baselines
 from assembly_suite.recording import read_recording, replay
 from assembly_suite.recording.ledger import Ledger
-from baselines.training.checkpoint import load_checkpoint, save_checkpoint
 from baselines.training.job import describe_job
-from baselines.training.trainer import Trainer
+from baselines.training.trainer import Trainer, load_checkpoint, save_checkpoint
 from tests.viewer.episodes import replay_of
 
 ROOT, STORED = Path(__file__).parents[2], Path(__file__).parent / "stored"

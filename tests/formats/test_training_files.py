@@ -13,8 +13,8 @@ from assemblygrid.observation.packed import FEATURE_LAYOUT
 from baselines import Result, evaluate
 from baselines.grid.policies import SHIPPED_FOLDER
 from baselines.training import tensor_files
-from baselines.training.checkpoint import CheckpointHeader
 from baselines.training.trained import PolicyHeader
+from baselines.training.trainer import CheckpointHeader
 from tests.baselines.runs import CUSTOM, ROUND, quick
 
 ROOT, STORED = Path(__file__).parents[2], Path(__file__).parent / "stored"

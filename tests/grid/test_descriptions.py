@@ -9,9 +9,9 @@ import pytest
 from assembly_suite import InputError
 from assemblygrid import profile_config, sample_legal
 from assemblygrid.description.blueprint import built_in_recipes, describe
-from assemblygrid.description.identity import instance_identity
+from assemblygrid.description.config import instance_identity
+from assemblygrid.description.recipe import critical_path
 from assemblygrid.description.scenarios import SCENARIOS
-from assemblygrid.description.structure import critical_path
 from tests.grid.staging import operation, recipe
 from tests.grid.strategies import make_custom
 

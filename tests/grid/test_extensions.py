@@ -12,9 +12,9 @@ import assemblygrid
 from assemblygrid import observation_fields
 from assemblygrid.actions import DELIVER, FIRST_PICK, FIRST_RECEIVE, FIRST_SEND, FIRST_VOTE
 from assemblygrid.description.blueprint import describe
-from assemblygrid.description.identity import instance_identity
+from assemblygrid.description.config import instance_identity
 from assemblygrid.description.scenarios import SCENARIOS
-from assemblygrid.drawing.frame import ALARM
+from assemblygrid.drawing import ALARM
 from assemblygrid.rules.options import option
 from assemblygrid.rules.stream import draw_normal, seed_stream
 from assemblygrid.state import Stream

@@ -10,7 +10,7 @@ import assemblygrid
 from assemblygrid.actions import NONE
 from assemblygrid.batch.readout import Readout, members
 from assemblygrid.description.blueprint import built_in_recipes
-from assemblygrid.description.identity import instance_identity
+from assemblygrid.description.config import instance_identity
 from assemblygrid.description.recipe import Recipe
 from assemblygrid.rules.options import option
 from assemblygrid.state import OPERATION

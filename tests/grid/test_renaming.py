@@ -16,7 +16,7 @@ from assemblygrid import Packer, generate_cell, observation_fields
 from assemblygrid.description.blueprint import built_in_recipes, describe
 from assemblygrid.tables.cell import REWARDS
 from baselines import Controller, evaluate
-from baselines.grid.controllers.atlas import build_atlas
+from baselines.grid.controllers.paper import build_layout_table
 from tests.grid.staging import Stage, operation, recipe
 from tests.grid.strategies import make_custom
 
@@ -187,6 +187,6 @@ def test_three_partners_get_a_seat_each():
     own = recipe(*steps, operation("join", ["PA", "PB", "PC"], kappa=3), raw="ABC")
     env = make_custom(recipes=own)
     seats = dict(
-        zip(env.batch.names.token_names, build_atlas(env.batch)["seat_of"][0], strict=True)
+        zip(env.batch.names.token_names, build_layout_table(env.batch)["seat_of"][0], strict=True)
     )
     assert len({seats["PA"], seats["PB"], seats["PC"]}) == 3

@@ -9,7 +9,7 @@ import pytest
 from assemblygrid import InvariantChecker
 from assemblygrid.actions import DELIVER, FIRST_PICK, FIRST_RECEIVE, FIRST_SEND, FIRST_VOTE
 from assemblygrid.batch.readout import Readout
-from assemblygrid.rules.geometry import length
+from assemblygrid.rules.motion import length
 from assemblygrid.rules.stream import draw_index, draw_uniform, seed_stream
 from assemblygrid.state import Stream
 from baselines import Controller

@@ -1,35 +1,93 @@
-"""The built-in controllers by name."""
+"""The built-in controllers by name, each bound to a batch as an actor."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 from gymnasium.vector import VectorEnv
+from numpy.typing import NDArray
 
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assemblygrid.batch.worlds import Batch, batch_of
+from assembly_suite.jit import memory_of
+from assemblygrid import sample_legal
+from assemblygrid.batch.worlds import Batch, Integers, Memory, batch_of
+from assemblygrid.observation.local import blank_view
 from assemblygrid.tables.cell import PICK_ORDERS
 from baselines.evaluation.batched import Seeds
-from baselines.grid.controllers import actors, loops
+from baselines.grid.controllers.local_plus import act_in_lanes, build_lanes
+from baselines.grid.controllers.paper import (
+    GEOMETRY_AWARE,
+    GREEDY,
+    PARALLEL_AWARE,
+    act_locally,
+    build_layout_table,
+    direct_teams,
+)
+from baselines.grid.planner.search import Planner
+
+Actor = Callable[[], Integers]  # made with `partial`, so that it is copied along with its batch
+
+
+def at_random(batch: Batch, seeds: Seeds) -> Actor:
+    return partial(_sample, batch, [np.random.default_rng(seed) for seed in seeds])
+
+
+def by_rule(rule: int, batch: Batch, _seeds: Seeds) -> Actor:
+    return partial(_follow_rule, batch, build_layout_table(batch), blank_view(), rule)
+
+
+def centralized(batch: Batch, seeds: Seeds) -> Actor:
+    return partial(_direct, batch, by_rule(PARALLEL_AWARE, batch, seeds), blank_view())
+
+
+def in_lanes(batch: Batch, _seeds: Seeds) -> Actor:
+    return partial(_follow_lanes, batch, build_lanes(batch), blank_view())
+
+
+def by_plan(batch: Batch, _seeds: Seeds) -> Actor:
+    return Planner(batch)
+
+
+def _sample(batch: Batch, generators: list[np.random.Generator]) -> Integers:
+    return np.array(list(map(sample_legal, batch.masks(), generators)))
+
+
+def _follow_rule(batch: Batch, layout: NDArray[Any], view: Memory, rule: int) -> Integers:
+    actions = np.empty_like(batch.actions)
+    act_locally(batch.cell_memory, batch.world_memory, memory_of(layout), view, rule, actions)
+    return actions
+
+
+def _direct(batch: Batch, local: Actor, view: Memory) -> Integers:
+    actions = local()
+    direct_teams(batch.cell_memory, batch.world_memory, view, actions)
+    return actions
+
+
+def _follow_lanes(batch: Batch, lanes: NDArray[Any], view: Memory) -> Integers:
+    actions = np.empty_like(batch.actions)
+    act_in_lanes(batch.cell_memory, batch.world_memory, memory_of(lanes), view, actions)
+    return actions
 
 
 @dataclass(frozen=True)
 class Reference:
-    bind: Callable[[Batch, Seeds], actors.Actor]
+    bind: Callable[[Batch, Seeds], Actor]
     information: str = "local"  # in the words of the authors' result records
     pick_order: str | None = None  # a dispatch rule is a setting of the environment
 
 
-_greedy = partial(actors.by_rule, loops.GREEDY)
+_greedy = partial(by_rule, GREEDY)
 REFERENCES = {
-    "random": Reference(actors.at_random),
+    "random": Reference(at_random),
     "greedy": Reference(_greedy),
-    "parallel_aware": Reference(partial(actors.by_rule, loops.PARALLEL_AWARE)),
-    "geometry_aware": Reference(partial(actors.by_rule, loops.GEOMETRY_AWARE), "local_geometry"),
-    "centralized": Reference(actors.centralized, "global"),
-    "local_plus": Reference(actors.in_lanes, "local_geometry"),
-    "planner": Reference(actors.by_plan, "global"),
+    "parallel_aware": Reference(partial(by_rule, PARALLEL_AWARE)),
+    "geometry_aware": Reference(partial(by_rule, GEOMETRY_AWARE), "local_geometry"),
+    "centralized": Reference(centralized, "global"),
+    "local_plus": Reference(in_lanes, "local_geometry"),
+    "planner": Reference(by_plan, "global"),
     # These act on one view as greedy does, but their pick slots are sorted by facts beyond it.
     **{order: Reference(_greedy, "global", order) for order in PICK_ORDERS[1:]},
 }

@@ -1,4 +1,4 @@
-"""A product's itinerary, as legs on each of which one item travels and is worked on.
+"""A product's itinerary: the order of its operations, where its items meet, and the legs between.
 
 Where items meet, all but one are parked. The carrier comes last, and goes on with the result.
 """
@@ -6,10 +6,92 @@ Where items meet, all but one are parked. The carrier comes last, and goes on wi
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from random import Random
+from typing import Self
 
 from assemblygrid.actions import NONE
-from baselines.grid.planner.outlook import ANYWHERE, EXIT
-from baselines.grid.planner.sequences import Work
+from assemblygrid.rules.candidates import is_qualified
+from assemblygrid.state import World
+from assemblygrid.tables.cell import Cell
+from baselines.grid.planner.routes import ANYWHERE, EXIT
+
+
+@dataclass(frozen=True)
+class Work:
+    """An operation, read once from the cell's tables. Tokens are rows of `Cell.tokens`."""
+
+    row: int
+    bit: int
+    inputs: tuple[int, ...]
+    holder_roles: tuple[int, ...]  # of each input, or NONE
+    output: int
+    predecessors: int
+    groups: tuple[int, ...]
+    rivals: int
+
+    @classmethod
+    def read(cls, cell: Cell, row: int) -> Self:
+        operation = cell.operations[row]
+        groups = range(operation.first_group, operation.first_group + operation.group_count)
+        return cls(
+            row,
+            operation.bit,
+            tuple(int(operation.inputs[k]) for k in range(operation.input_count)),
+            tuple(int(operation.holder_roles[k]) for k in range(operation.input_count)),
+            operation.output,
+            operation.predecessors,
+            tuple(cell.groups[group].members for group in groups),
+            operation.rivals,
+        )
+
+    def may_follow(self, other: "Work") -> bool:
+        return any(other.bit & bits for bits in (self.predecessors, *self.groups))
+
+
+@dataclass(frozen=True)
+class RecipeState:
+    tokens: frozenset[int]  # in a hand, or still to be picked
+    complete: int
+    closed: int
+
+    def allows(self, work: Work) -> bool:
+        return (
+            not work.bit & (self.complete | self.closed)
+            and not work.predecessors & ~self.complete
+            and all(group & self.complete for group in work.groups)
+            and self.tokens.issuperset(work.inputs)
+            and (work.output in work.inputs or work.output not in self.tokens)  # no second copy
+        )
+
+    def after(self, work: Work) -> Self:
+        tokens = self.tokens.difference(work.inputs) | {work.output}
+        complete, closed = self.complete | work.bit, self.closed | work.rivals
+        return replace(self, tokens=tokens, complete=complete, closed=closed)
+
+
+def draw_sequence(
+    works: list[Work], start: RecipeState, final: int, rng: Random
+) -> list[Work] | None:
+    """A random way to the final token, or None if this one ran into a dead end."""
+    progress, sequence = start, []
+    while final not in progress.tokens:
+        allowed = [work for work in works if progress.allows(work)]
+        if not allowed:
+            return None
+        sequence.append(rng.choice(allowed))
+        progress = progress.after(sequence[-1])
+    for work in sequence[::-1]:
+        shorter = [other for other in sequence if other is not work]
+        if _finishes(shorter, start, final):
+            sequence = shorter
+    return sequence
+
+
+def _finishes(sequence: list[Work], progress: RecipeState, final: int) -> bool:
+    for work in sequence:
+        if not progress.allows(work):
+            return False
+        progress = progress.after(work)
+    return final in progress.tokens
 
 
 @dataclass(frozen=True)
@@ -61,3 +143,43 @@ def shuffled(legs: list[Leg], rng: Random) -> tuple[Leg, ...]:
         if rng.random() < 0.5 and not legs[k + 1].must_follow(legs[k]):
             legs[k], legs[k + 1] = legs[k + 1], legs[k]
     return tuple(legs)
+
+
+Place = tuple[float, float]  # row, column
+ATTEMPTS = 12  # to find holders with the right tools
+
+
+def draw_meeting(
+    cell: Cell, world: World, work: Work, near: Place, spread: float, rng: Random
+) -> Meeting:
+    """It may still prove impossible: booking it is the test."""
+    for _ in range(ATTEMPTS):
+        row = min(max(round(rng.gauss(near[0], spread)), 0), cell.rows - 1)
+        column = min(max(round(rng.gauss(near[1], spread)), 0), cell.columns - 1)
+        spots = _spots_around(cell, row * cell.columns + column, len(work.inputs), rng)
+        meeting = Meeting(rng.randrange(len(work.inputs)), spots)
+        if _has_holders(cell, world, work, meeting):
+            break
+        spread *= 1.2
+    return meeting
+
+
+def _spots_around(cell: Cell, robot: int, inputs: int, rng: Random) -> tuple[int, ...]:
+    """All but one member of a team of `robot`, so that the carrier has a place beside them."""
+    if inputs == 2:
+        return (robot,)
+    around = cell.teams_with[robot, inputs - 1]
+    teams = [cell.teams[around.teams[k]] for k in range(around.count)]
+    teams = [team for team in teams if team.size == inputs]
+    if not teams:
+        return (robot,) * (inputs - 1)
+    members = rng.choice(teams).members
+    return tuple(int(members[k]) for k in rng.sample(range(inputs), inputs - 1))
+
+
+def _has_holders(cell: Cell, world: World, work: Work, meeting: Meeting) -> bool:
+    roles = [role for k, role in enumerate(work.holder_roles) if k != meeting.carrier]
+    return all(
+        role == NONE or is_qualified(cell, world, spot, role)
+        for spot, role in zip(meeting.spots, roles, strict=True)
+    )

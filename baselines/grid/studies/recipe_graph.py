@@ -1,4 +1,9 @@
-"""A recipe as a picture: tokens and operations from left to right."""
+"""Draw a recipe as a graph of tokens and operations, from left to right."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from statistics import fmean
 
 import networkx as nx
 from matplotlib.axes import Axes
@@ -8,12 +13,14 @@ from matplotlib.path import Path
 
 from assembly_suite.terminal import printable
 from assemblygrid.description.recipe import Operation, Recipe
-from baselines.grid.studies.layers import Spot, lay_out
 from baselines.grid.studies.recipe_text import effort
 
 COLUMN_INCHES, ROW_INCHES = 1.65, 0.85
 _BOXES = {"token": (0.55, 0.35, 13), "operation": (0.88, 0.72, 22)}  # width, height, letters
 _RAW, _PART, _FINAL, _WORK = "#f3dfa2", "#e6e8eb", "#a6dbb0", "#cfe3f3"
+
+
+Spot = tuple[int, float]  # a column, and a height
 
 
 def draw_recipe(recipe: Recipe) -> Figure:
@@ -87,3 +94,58 @@ def _arrow(axes: Axes, spots: list[Spot], tail_kind: str, head_kind: str) -> Non
             path=Path(corners), arrowstyle="->", mutation_scale=10, linestyle=dashes, color="0.3"
         )
     )
+
+
+LANE_HEIGHT = 0.25  # a node's is 1
+
+
+@dataclass(frozen=True)
+class Layers:
+    spots: dict[Hashable, Spot]
+    paths: dict[tuple[Hashable, Hashable], list[Spot]]  # of each edge, with both its ends
+
+
+def lay_out(graph: nx.DiGraph) -> Layers:
+    """Each node goes as far right as it can. An edge's `span` is the fewest columns it takes."""
+    forward = _without_cycles(graph)
+    columns: dict[Hashable, int] = {}
+    for node in reversed(list(nx.topological_sort(forward))):
+        limits = (columns[later] - edge.get("span", 1) for later, edge in forward[node].items())
+        columns[node] = min(limits, default=0)
+    chains, lanes = {}, nx.DiGraph()
+    lanes.add_nodes_from(graph)
+    for edge in graph.edges:
+        left, right = sorted(edge, key=columns.__getitem__)
+        between = {(edge, k): k for k in range(columns[left] + 1, columns[right])}
+        columns.update(between.items())
+        nx.add_path(lanes, chain := [left, *between, right])
+        chains[edge] = chain if left == edge[0] else chain[::-1]
+    heights = _stack(lanes, columns, {node: 1 if node in graph else LANE_HEIGHT for node in lanes})
+    spots = {node: (columns[node], heights[node]) for node in lanes}
+    return Layers(spots, {edge: [spots[node] for node in chain] for edge, chain in chains.items()})
+
+
+def _without_cycles(graph: nx.DiGraph) -> nx.DiGraph:
+    """Turn round the edges that lead back in a depth-first search."""
+    finished = {node: place for place, node in enumerate(nx.dfs_postorder_nodes(graph))}
+    forward = nx.create_empty_copy(graph)
+    for tail, head, data in graph.edges(data=True):
+        forward.add_edge(*sorted((tail, head), key=finished.__getitem__, reverse=True), **data)
+    return forward
+
+
+def _stack(
+    lanes: nx.DiGraph, columns: Mapping[Hashable, int], sizes: Mapping[Hashable, float]
+) -> dict[Hashable, float]:
+    """From the right, order each column by the heights of what its nodes lead to."""
+    members = defaultdict(list)
+    for node in lanes:
+        members[columns[node]].append(node)
+    heights: dict[Hashable, float] = {}
+    for column in sorted(members, reverse=True):
+        wanted = {node: fmean([heights[n] for n in lanes[node]] or [0]) for node in members[column]}
+        top = fmean(wanted.values()) + sum(sizes[node] for node in wanted) / 2
+        for node in sorted(wanted, key=lambda node: -wanted[node]):
+            heights[node] = top - sizes[node] / 2
+            top -= sizes[node]
+    return heights

@@ -89,5 +89,5 @@ class Timeline:
             else LOGISTICS[activity.kind],
             is_operation=is_operation,
             product=int(activity.item.product),
-            failed=bool(activity.doomed and activity.end == self._view.world.t),
+            failed=bool(activity.will_fail and activity.end == self._view.world.t),
         )

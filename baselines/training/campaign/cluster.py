@@ -13,7 +13,7 @@ from distributed import Client, Future, KilledWorker, as_completed
 
 from assembly_suite.errors import InputError
 from assembly_suite.writing import DRAFT_SUFFIX, flush_to_disk, writing_to
-from baselines.training.campaign.runs import Outcome, Run, Trainer, explain, train
+from baselines.training.campaign.plan import CampaignRun, RunOutcome, TrainFunction, explain, train
 from baselines.training.job import describe_job
 
 # torch's settings and the CPU clock belong to the process, so its threads must take turns.
@@ -21,20 +21,20 @@ _ONE_RUN_AT_A_TIME = threading.Lock()
 
 
 def run_on_cluster(
-    runs: Sequence[Run], address: str, device: str, trainer: Trainer = train
-) -> Generator[Outcome, None, None]:
+    runs: Sequence[CampaignRun], address: str, device: str, trainer: TrainFunction = train
+) -> Generator[RunOutcome, None, None]:
     """Yield each run's outcome as it ends. If a worker dies, Dask gives its run to another."""
     with _connect(address) as client:
-        sent: dict[Future, Run] = {}
+        sent: dict[Future, CampaignRun] = {}
         for place, run in enumerate(runs):
             if run.folder.is_dir() and any(run.folder.iterdir()):
-                yield Outcome(run, _occupied(run.folder))
+                yield RunOutcome(run, _occupied(run.folder))
                 continue
             arguments = (trainer, run.job.as_mapping(), device)
             sent[client.submit(_train_and_pack, *arguments, pure=False, priority=-place)] = run
         for future in as_completed(list(sent), loop=client.loop):
             run = sent.pop(future)
-            yield Outcome(run, _collect(future, run.folder))
+            yield RunOutcome(run, _collect(future, run.folder))
 
 
 def _connect(address: str) -> Client:
@@ -51,7 +51,7 @@ def _occupied(folder: Path) -> str:
     return f"{folder} holds an unfinished run. Finish it without --scheduler, or move it away."
 
 
-def _train_and_pack(trainer: Trainer, job: dict[str, Any], device: str) -> bytes:
+def _train_and_pack(trainer: TrainFunction, job: dict[str, Any], device: str) -> bytes:
     """The task that a worker runs."""
     packed = io.BytesIO()
     with _ONE_RUN_AT_A_TIME, tempfile.TemporaryDirectory(prefix="assembly-") as scratch:

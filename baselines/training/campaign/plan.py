@@ -1,8 +1,9 @@
-"""The campaign file, and the jobs that it stands for."""
+"""The campaign file, and the runs that it stands for."""
 
+import traceback
 from collections import Counter
-from collections.abc import Hashable
-from dataclasses import replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -12,13 +13,15 @@ from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice
 from assembly_suite.terminal import counted
 from assembly_suite.validation import Description, Name
+from assembly_suite.writing import check_destination
 from baselines.training.job import Job, Seed, Steps, describe_job
+from baselines.training.result import RESULT_FILE, read_result
 from baselines.training.settings import SETTINGS
 
 MAX_SEEDS = 1000
 CELL_KEYS = ("cell", "recipes")
 
-Algorithm = Annotated[
+AlgorithmName = Annotated[
     Name, AfterValidator(lambda name: require_choice("algorithm", name, SETTINGS))
 ]
 Scenario = Annotated[
@@ -27,7 +30,7 @@ Scenario = Annotated[
 
 
 class Campaign(Description):
-    algorithms: Annotated[tuple[Algorithm, ...], Field(min_length=1)]
+    algorithms: Annotated[tuple[AlgorithmName, ...], Field(min_length=1)]
     scenarios: Annotated[tuple[Scenario, ...], Field(min_length=1)]
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1, max_length=MAX_SEEDS)]
     steps: Steps
@@ -103,3 +106,53 @@ def _first_job(campaign: Campaign, algorithm: str, env_id: str, path: Path) -> J
         )
     except InputError as error:
         raise InputError(f"{origin} on {env_id}: {error}") from None
+
+
+TrainFunction = Callable[[Job, Path, str, Callable[[int], None] | None], None]
+
+
+@dataclass(frozen=True)
+class CampaignRun:
+    job: Job
+    campaign_folder: Path
+
+    @property
+    def name(self) -> str:
+        return f"{self.job.id}/{self.job.algorithm}/seed-{self.job.seed}"
+
+    @property
+    def folder(self) -> Path:
+        return self.campaign_folder / self.name
+
+    def is_finished(self) -> bool:
+        """Whether the folder has this job's result. Another job's is an error."""
+        path = self.folder / RESULT_FILE
+        if not path.is_file():
+            check_destination(path, overwrite=False)
+            return False
+        if change := self.job.difference_from(read_result(path)):
+            raise InputError(
+                f"{self.folder}: holds a finished run that differs from this campaign's in "
+                f"{change}. Choose another --out, or move that run away."
+            )
+        return True
+
+
+@dataclass(frozen=True)
+class RunOutcome:
+    run: CampaignRun
+    failure: str | None = None
+
+
+def train(job: Job, folder: Path, device: str, progress: Callable[[int], None] | None) -> None:
+    """Start or continue a run. Only the process that calls this needs torch."""
+    from baselines.training.trainer import run_job
+
+    run_job(job, folder, resume=True, device=device, progress=progress)
+
+
+def explain(error: BaseException) -> str:
+    """A user's mistake needs only its message. Anything else needs its traceback."""
+    if isinstance(error, InputError):
+        return str(error)
+    return "".join(traceback.format_exception(error)).rstrip()

@@ -1,20 +1,70 @@
-"""Compare algorithms across scenarios, on as much of a grid as is comparable."""
+"""Compare algorithms across scenarios, with the statistics of Agarwal et al. (arXiv 2108.13264).
 
+Scores have the shape (..., runs, scenarios). Leading axes hold resamples.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata, trim_mean
 
 from assembly_suite.validation import difference
-from baselines.training.report.bootstrap import (
-    Aggregate,
-    Scores,
-    interquartile_mean,
-    probability_of_improvement,
-    stratified_bootstrap,
+from baselines.training.report.records import (
+    YARDSTICK,
+    Group,
+    References,
+    RunSet,
+    method_of,
+    short_name,
 )
-from baselines.training.report.records import Grid, Group, method_of, short_name
-from baselines.training.report.references import YARDSTICK, References
+
+RESAMPLES = 50_000
+RESAMPLES_AT_ONCE = 500
+SEED = 0
+
+Scores = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Aggregate:
+    value: float
+    interval: tuple[float, float] | None  # 95%; None if there is only one run to resample
+
+
+def interquartile_mean(scores: Scores) -> Scores:
+    pooled = scores.reshape(*scores.shape[:-2], -1)
+    return np.asarray(trim_mean(pooled, 0.25, axis=-1))
+
+
+def probability_of_improvement(scores: Scores, others: Scores) -> Scores:
+    """The chance that a run beats one of the others on a random scenario. Ties count half."""
+    runs, other_runs = scores.shape[-2], others.shape[-2]
+    ranks = rankdata(np.concatenate([scores, others], axis=-2), axis=-2)
+    wins = ranks[..., :runs, :].sum(axis=-2) - runs * (runs + 1) / 2  # Mann-Whitney's U
+    return np.asarray(wins.mean(axis=-1) / (runs * other_runs))
+
+
+def stratified_bootstrap(statistic: Callable[..., Scores], *matrices: Scores) -> Aggregate:
+    """The statistic, with a percentile interval from resampling runs within each scenario."""
+    value = float(statistic(*matrices))
+    if min(map(len, matrices)) < 2:
+        return Aggregate(value, None)
+    generator = np.random.default_rng(SEED)
+    resampled = [
+        statistic(*(_resample(matrix, generator) for matrix in matrices))
+        for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
+    ]
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return Aggregate(value, (float(low), float(high)))
+
+
+def _resample(matrix: Scores, generator: np.random.Generator) -> Scores:
+    runs, scenarios = matrix.shape
+    picks = generator.integers(runs, size=(RESAMPLES_AT_ONCE, runs, scenarios))
+    return matrix[picks, np.arange(scenarios)]
 
 
 @dataclass(frozen=True)
@@ -26,17 +76,17 @@ class Comparison:
     omissions: list[str]  # what was left out, and why
 
 
-def compare(grid: Grid, references: dict[str, References]) -> Comparison:
+def compare(run_set: RunSet, references: dict[str, References]) -> Comparison:
     """On the official scenarios; on the custom cell only if there is nothing else."""
-    grid, *apart = grid.parts()
+    run_set, *apart = run_set.parts()
     yardsticks = {env_id: each.test[YARDSTICK] for env_id, each in references.items()}
-    algorithms, mixed = _poolable_algorithms(grid)
-    scenarios, unusable = _shared_scenarios(grid, algorithms, yardsticks)
+    algorithms, mixed = _poolable_algorithms(run_set)
+    scenarios, unusable = _shared_scenarios(run_set, algorithms, yardsticks)
     custom = [f"{short_name(i)}, which is not official" for part in apart for i in part.scenarios]
     omissions = custom + mixed + unusable
     relative = {}
     for algorithm in algorithms if scenarios else ():
-        groups = [grid.groups[env_id, algorithm] for env_id in scenarios]
+        groups = [run_set.groups[env_id, algorithm] for env_id in scenarios]
         relative[algorithm] = _even_matrix(groups) / [yardsticks[env_id] for env_id in scenarios]
         if surplus := sum(len(group.results) for group in groups) - relative[algorithm].size:
             omissions.append(
@@ -53,11 +103,13 @@ def compare(grid: Grid, references: dict[str, References]) -> Comparison:
     return Comparison(scenarios, relative, iqm, improvement, omissions)
 
 
-def _poolable_algorithms(grid: Grid) -> tuple[list[str], list[str]]:
+def _poolable_algorithms(run_set: RunSet) -> tuple[list[str], list[str]]:
     """Those that were trained alike on every scenario, and why the others are left out."""
     kept, omissions = [], []
-    for algorithm in grid.algorithms:
-        first, *others = (method_of(group.first) for group in grid.of_algorithm(algorithm).values())
+    for algorithm in run_set.algorithms:
+        first, *others = (
+            method_of(group.first) for group in run_set.of_algorithm(algorithm).values()
+        )
         if change := next(filter(None, (difference(first, other) for other in others)), None):
             omissions.append(f"{algorithm}, whose runs differ between scenarios in {change}")
         else:
@@ -66,12 +118,12 @@ def _poolable_algorithms(grid: Grid) -> tuple[list[str], list[str]]:
 
 
 def _shared_scenarios(
-    grid: Grid, algorithms: list[str], yardsticks: dict[str, float]
+    run_set: RunSet, algorithms: list[str], yardsticks: dict[str, float]
 ) -> tuple[list[str], list[str]]:
     """Those on which every algorithm has a relative score, and why the others are left out."""
     kept, omissions = [], []
-    for env_id in grid.scenarios:
-        if absent := [name for name in algorithms if (env_id, name) not in grid.groups]:
+    for env_id in run_set.scenarios:
+        if absent := [name for name in algorithms if (env_id, name) not in run_set.groups]:
             omissions.append(f"{short_name(env_id)}, which has no run of {' or '.join(absent)}")
         elif yardsticks[env_id] == 0:
             omissions.append(f"{short_name(env_id)}, on which {YARDSTICK} delivers nothing")

@@ -12,8 +12,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
 
 from assembly_suite.terminal import printable
-from baselines.training.report.records import Grid, Group, short_name
-from baselines.training.report.references import References
+from baselines.training.report.records import Group, References, RunSet, short_name
 
 COLUMNS = 3
 PANEL_INCHES = (4.0, 2.8)
@@ -29,20 +28,20 @@ CONTROLLER_STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def draw_curves(grid: Grid, references: dict[str, References]) -> Figure:
-    columns = min(COLUMNS, len(grid.scenarios))
-    rows = math.ceil(len(grid.scenarios) / columns)
+def draw_curves(run_set: RunSet, references: dict[str, References]) -> Figure:
+    columns = min(COLUMNS, len(run_set.scenarios))
+    rows = math.ceil(len(run_set.scenarios) / columns)
     size = max(PANEL_INCHES[0] * columns, LEAST_WIDTH_INCHES), PANEL_INCHES[1] * rows + 1.2
     figure = Figure(size, DOTS_PER_INCH, layout="constrained")
     curves: dict[str, Line2D] = {}  # these two by their labels in the legend
     levels: dict[str, Line2D] = {}
-    for place, env_id in enumerate(grid.scenarios, start=1):
+    for place, env_id in enumerate(run_set.scenarios, start=1):
         axes = figure.add_subplot(rows, columns, place)
         for name, style in CONTROLLER_STYLES.items():
             levels[name] = axes.axhline(references[env_id].validation[name], label=name, **style)
-        for name, group in grid.of_scenario(env_id).items():
+        for name, group in run_set.of_scenario(env_id).items():
             label = f"{printable(name)} ({group.first.usual_mode})"
-            curves[label] = _draw_group(axes, group, f"C{grid.algorithms.index(name)}")
+            curves[label] = _draw_group(axes, group, f"C{run_set.algorithms.index(name)}")
         _label_panel(axes, short_name(env_id))
     figure.suptitle("Deliveries on the validation instances: mean and range over seeds")
     _add_legend(figure, dict(sorted(curves.items())) | levels, 4 if columns < COLUMNS else 7)

@@ -1,12 +1,12 @@
-"""Find the results below a folder, and group those that differ in nothing but the seed."""
+"""Read the training results below a folder, group them, and play the controllers beside them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice
@@ -15,6 +15,7 @@ from assembly_suite.validation import difference
 from assembly_suite.writing import DRAFT_SUFFIX
 from assemblygrid import TEST_INSTANCES, VALIDATION_INSTANCES
 from assemblygrid.description.blueprint import Blueprint, describe
+from baselines.evaluation.evaluator import evaluate
 from baselines.training.campaign.plan import CELL_KEYS
 from baselines.training.result import MAX_RECORD_BYTES, RESULT_FILE, RUN_FILE, Result
 
@@ -43,7 +44,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Grid:
+class RunSet:
     groups: dict[tuple[str, str], Group]  # by scenario id and algorithm
     unfinished: list[Path]  # run folders without a result
     foreign: list[Path]  # files that have a result's name, but another format
@@ -86,7 +87,7 @@ class Grid:
         return {key[0]: self.groups[key] for key in keys if key in self.groups}
 
 
-def read_grid(folder: Path) -> Grid:
+def read_runs(folder: Path) -> RunSet:
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder. Give one that holds training runs.")
     documents = {path: read_document(path, MAX_RECORD_BYTES) for path in _find(folder, RESULT_FILE)}
@@ -101,7 +102,7 @@ def read_grid(folder: Path) -> Grid:
         grouped[result.env_id, result.algorithm].append(result)
     begun = {path.parent for path in _find(folder, RUN_FILE)}
     unfinished = begun - {path.parent for path in documents}
-    return Grid(
+    return RunSet(
         {key: Group(tuple(members)) for key, members in sorted(grouped.items())},
         sorted(path.relative_to(folder) for path in unfinished),
         [path.relative_to(folder) for path in documents if path not in results],
@@ -180,3 +181,32 @@ def _refuse_mixtures(results: dict[Path, Result]) -> None:
                 f"{twin} and {path} are both seed {result.seed} of {result.algorithm!r} on "
                 f"{result.env_id}. Move one away, so that it is not counted twice."
             )
+
+
+YARDSTICK = "parallel_aware"
+IN_TABLES = (YARDSTICK, "centralized")
+IN_CURVES = ("random", "greedy", *IN_TABLES)
+
+
+@dataclass(frozen=True)
+class References:
+    """Mean deliveries on one scenario, by controller."""
+
+    test: dict[str, float]
+    validation: dict[str, float]
+
+
+def play_references(run_set: RunSet, env_id: str) -> References:
+    run = next(iter(run_set.of_scenario(env_id).values())).first
+    return References(
+        {name: _mean_deliveries(run, name, TEST_INSTANCES) for name in IN_TABLES},
+        {name: _mean_deliveries(run, name, VALIDATION_INSTANCES) for name in IN_CURVES},
+    )
+
+
+def _mean_deliveries(run: Result, controller: str, instances: Iterable[int]) -> float:
+    cell = cell_of(run)
+    episodes = evaluate(
+        run.env_id, controller, instances, config=cell["cell"], recipes=cell["recipes"]
+    )
+    return fmean(cast(int, episode.metrics["delivered"]) for episode in episodes)

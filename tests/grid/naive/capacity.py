@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tests.grid.naive.activities import block, clash, lacks_a_resource
 
 
-class Capacity(NamedTuple):
+class ResourceCapacity(NamedTuple):
     count: int  # K*
     weight: float  # P*
     exact: bool
@@ -30,7 +30,9 @@ def measure_capacity(cell, candidates):
         largest = greedy_subset(cell, sorted(feasible, key=smallest_first))
         heaviest = greedy_subset(cell, sorted(feasible, key=heaviest_first))
     running = cell.operations()
-    return Capacity(len(running + largest), total_weight(running + heaviest), exact, len(tasks))
+    return ResourceCapacity(
+        len(running + largest), total_weight(running + heaviest), exact, len(tasks)
+    )
 
 
 def total_weight(operations):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from tests.grid.naive.activities import add_noise, block, clash, plan_delivery, plan_handoff
-from tests.grid.naive.capacity import Capacity, measure_capacity
+from tests.grid.naive.capacity import ResourceCapacity, measure_capacity
 from tests.grid.naive.endings import break_robots, end, lose_stock
 from tests.grid.naive.layout import opposite, toward
 from tests.grid.naive.options import (
@@ -22,7 +22,7 @@ from tests.grid.naive.options import (
 class Record:
     """What happened in one tick. Rewards, step info and metrics are all read from these."""
 
-    capacity: Capacity
+    capacity: ResourceCapacity
     logically_ready: int
     geometry_rejections: int
     invalid_attempts: int = 0

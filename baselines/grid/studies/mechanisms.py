@@ -1,15 +1,23 @@
-"""The two studies that start from a staged 2×2 cell, with the raw tokens already in hand."""
+"""The paper's three mechanism studies, and their tables.
 
-from collections.abc import Mapping, Sequence
+Formation and overlap start from a staged 2×2 cell, with the raw tokens already in hand.
+Interference plays Coalition-medium with nothing changed but the conflict radius.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import groupby, product
 from typing import Any
 
+from assemblygrid import TEST_INSTANCES, profile_config, scenario_config
 from assemblygrid.actions import FIRST_VOTE, IDLE
 from assemblygrid.adapters.single import GridEnv
 from assemblygrid.batch.readout import Readout
 from assemblygrid.rules.options import list_options, option
 from assemblygrid.rules.products import name_item
+from baselines.evaluation.evaluator import evaluate, summarize
+from baselines.evaluation.statistics import Estimate
+from baselines.evaluation.tables import Table
 from baselines.grid.controllers.reference import Controller
 from baselines.grid.studies.timeline import Span, Timeline
 
@@ -135,3 +143,101 @@ def _vote(view: Readout, robot: int, operations: Sequence[str]) -> int:
         if view.operation(option(view.world, robot, slot).plan.operation) in operations:
             return FIRST_VOTE + slot
     return IDLE
+
+
+CONTROLLERS = ("greedy", "parallel_aware", "geometry_aware")
+VARIANTS = ("conflict-low", "conflict-medium", "conflict-high")
+MEASURES = {  # metric: heading, decimals
+    "delivered": ("delivered", 2),
+    "geometry_block_count": ("geometry blocks", 1),
+    "productive_concurrency_capacity_mean": ("capacity", 3),
+    "productive_concurrency_realized_mean": ("realized", 3),
+    "productive_concurrency_utilization": ("utilization", 3),
+}
+
+
+@dataclass(frozen=True)
+class Interference:
+    controller: str
+    variant: str
+    radius: float
+    measures: dict[str, Estimate]
+
+
+def interference_study() -> list[Interference]:
+    return [_measure(*case) for case in product(CONTROLLERS, VARIANTS)]
+
+
+def _measure(controller: str, variant: str) -> Interference:
+    config = scenario_config("coalition-medium") | profile_config("abstract-v1", variant)
+    summary = summarize(
+        evaluate("AssemblyGrid-Custom-v1", controller, TEST_INSTANCES, config=config)
+    )
+    measures = {metric: summary[metric] for metric in MEASURES}
+    return Interference(controller, variant, config["workspace_conflict_radius"], measures)
+
+
+def formation_table(runs: Sequence[Formation]) -> Table:
+    rows = []
+    for (size, visible), members in groupby(runs, lambda run: (run.team_size, run.support_visible)):
+        group = list(members)
+        rows.append(
+            [
+                str(size),
+                "shown" if visible else "hidden",
+                f"{sum(run.steps == 1 for run in group)} of {len(group)}",
+                str(sum(run.failures for run in group)),
+                str(sum(run.churn for run in group)),
+                _distinct(run.end for run in group),
+            ]
+        )
+    at_once = sum(run.steps == 1 for run in runs)
+    return Table(
+        "Forming a team",
+        f"parallel_aware starts the team in the first tick in {at_once} of {len(runs)} runs.",
+        ["team", "support", "in one tick", "failures", "churn", "ends at tick"],
+        rows,
+        name_columns=2,
+    )
+
+
+def overlap_table(runs: Sequence[Overlap]) -> Table:
+    serial, together = (run.completion for run in runs if not run.motion)
+    rows = [
+        [
+            run.schedule,
+            "on" if run.motion else "off",
+            *(str(span.start) for span in run.operations),
+            str(run.completion),
+        ]
+        for run in runs
+    ]
+    return Table(
+        "Overlapping independent operations",
+        f"Starts and completion. Without motion, {serial} ticks become {together}: "
+        f"{1 - together / serial:.1%} less.",
+        ["schedule", "motion", *(span.name for span in runs[0].operations), "completion"],
+        rows,
+        name_columns=2,
+    )
+
+
+def interference_table(cases: Sequence[Interference]) -> Table:
+    rows = [
+        [
+            case.controller,
+            f"{case.radius:.2f}",
+            *(f"{case.measures[key].mean:.{places}f}" for key, (_, places) in MEASURES.items()),
+        ]
+        for case in cases
+    ]
+    return Table(
+        "Workspace interference",
+        f"Coalition-medium by conflict radius: means over {len(TEST_INSTANCES)} test instances.",
+        ["controller", "radius", *(heading for heading, _ in MEASURES.values())],
+        rows,
+    )
+
+
+def _distinct(values: Iterable[int | None]) -> str:
+    return ", ".join("never" if value is None else str(value) for value in dict.fromkeys(values))

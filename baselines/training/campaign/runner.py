@@ -13,12 +13,12 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
 
-from baselines.training.campaign.runs import Outcome, Run, Trainer, explain, train
+from baselines.training.campaign.plan import CampaignRun, RunOutcome, TrainFunction, explain, train
 from baselines.training.job import describe_job
 
 # A forked child would inherit the progress bar's thread and its locks, and could not use CUDA.
 SPAWN = multiprocessing.get_context("spawn")
-REHEARSAL_CELL = {"M": 2, "N": 3, "recipe_ids": ["solo_inspection"], "horizon_T": 5}
+WARM_UP_CELL = {"M": 2, "N": 3, "recipe_ids": ["solo_inspection"], "horizon_T": 5}
 
 
 def usable_cores() -> int:
@@ -27,13 +27,13 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def rehearse(algorithms: Iterable[str], device: str) -> None:
+def warm_up(algorithms: Iterable[str], device: str) -> None:
     """Train each algorithm for a moment, in a process that takes torch's memory away with it.
 
     This fills the kernels' cache, which all workers would otherwise compile at once, and turns a
     wrong device into one error instead of one for each run.
     """
-    settings = {"cell": REHEARSAL_CELL, "validations": 1}
+    settings = {"cell": WARM_UP_CELL, "validations": 1}
     with (
         suppress(BrokenExecutor),  # if it is killed, the runs compile for themselves
         tempfile.TemporaryDirectory() as scratch,
@@ -45,12 +45,12 @@ def rehearse(algorithms: Iterable[str], device: str) -> None:
 
 
 def run_locally(
-    runs: Sequence[Run],
+    runs: Sequence[CampaignRun],
     workers: int,
     device: str,
-    progress: Callable[[Run, int], None],
-    trainer: Trainer = train,
-) -> Generator[Outcome, None, None]:
+    progress: Callable[[CampaignRun, int], None],
+    trainer: TrainFunction = train,
+) -> Generator[RunOutcome, None, None]:
     """Yield each run's outcome as it ends. Closing the generator stops those under way."""
     waiting = deque(runs)
     active: dict[object, _Worker] = {}  # by pipe
@@ -75,25 +75,25 @@ def run_locally(
 class _Worker:
     """A process that answers each run with step counts, and then with its outcome."""
 
-    def __init__(self, first: Run, device: str, trainer: Trainer) -> None:
+    def __init__(self, first: CampaignRun, device: str, trainer: TrainFunction) -> None:
         self.pipe, far_end = SPAWN.Pipe()
         self._process = SPAWN.Process(target=_serve, args=(far_end, device, trainer), daemon=True)
         with far_end:  # once the child has the only copy, its death ends the pipe
             self._process.start()
         self.begin(first)
 
-    def begin(self, run: Run) -> None:
+    def begin(self, run: CampaignRun) -> None:
         self._run = run
         with suppress(ConnectionError):  # if it has just died, `listen` will say so
             self.pipe.send(run)
 
-    def listen(self, progress: Callable[[Run, int], None]) -> Outcome | None:
+    def listen(self, progress: Callable[[CampaignRun, int], None]) -> RunOutcome | None:
         """Take one message, and return the outcome if the run is over."""
         try:
             message = self.pipe.recv()
         except (EOFError, OSError):
-            return Outcome(self._run, self._cause_of_death())
-        if isinstance(message, Outcome):
+            return RunOutcome(self._run, self._cause_of_death())
+        if isinstance(message, RunOutcome):
             return message
         progress(self._run, message)
         return None
@@ -111,7 +111,7 @@ class _Worker:
         return f"Its process ended early, with status {status}."
 
 
-def _serve(pipe: Connection, device: str, trainer: Trainer) -> None:
+def _serve(pipe: Connection, device: str, trainer: TrainFunction) -> None:
     # A closed pipe means that the campaign was killed: stop too, and leave the folder free.
     with pipe, suppress(KeyboardInterrupt, EOFError, ConnectionError):
         while True:
@@ -119,6 +119,6 @@ def _serve(pipe: Connection, device: str, trainer: Trainer) -> None:
             try:
                 trainer(run.job, run.folder, device, pipe.send)
             except Exception as error:
-                pipe.send(Outcome(run, explain(error)))
+                pipe.send(RunOutcome(run, explain(error)))
             else:
-                pipe.send(Outcome(run))
+                pipe.send(RunOutcome(run))

@@ -1,7 +1,8 @@
-"""Gantt charts: a row for each robot, and a bar for each part that it takes in an activity."""
+"""Gantt charts of episodes, and a plot for each mechanism study."""
 
 import math
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import cycle
 from typing import Any
@@ -13,6 +14,14 @@ from matplotlib.ticker import MaxNLocator
 
 from assembly_suite.terminal import printable
 from assemblygrid.actions import NONE
+from baselines.grid.studies.mechanisms import (
+    CONTROLLERS,
+    MEASURES,
+    TEAM_SIZES,
+    Formation,
+    Interference,
+    Overlap,
+)
 from baselines.grid.studies.timeline import REPAIR, Span, Timeline
 
 WIDTH_INCHES, ROW_INCHES, MOST_ROWS_NAMED = 12.0, 0.17, 100
@@ -97,3 +106,60 @@ def _number_products(axes: Axes, spans: Iterable[Span], ticks: range) -> None:
             for robot in span.robots:
                 style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": 6}
                 axes.text((start + end) / 2, robot, number, color=colour, in_layout=False, **style)
+
+
+_AGENTS = ("r0_c0", "r0_c1", "r1_c0", "r1_c1")
+
+
+def plot_formation(runs: Sequence[Formation]) -> Figure:
+    figure = Figure((6.0, 2.8), layout="constrained")
+    axes = figure.add_subplot()
+    for visible, shift in ((True, -0.19), (False, 0.19)):
+        alike = [run for run in runs if run.support_visible == visible]
+        at_once = Counter(run.team_size for run in alike if run.steps == 1)
+        played = Counter(run.team_size for run in alike)
+        bars = axes.bar(
+            [size + shift for size in TEAM_SIZES],
+            [100 * at_once[size] / played[size] for size in TEAM_SIZES],
+            width=0.36,
+            label=f"support {'shown' if visible else 'hidden'}",
+        )
+        axes.bar_label(bars, [f"{at_once[size]}/{played[size]}" for size in TEAM_SIZES])
+    axes.set(xticks=TEAM_SIZES, xlabel="robots in the team", ylabel="% of runs", ylim=(0, 115))
+    axes.set_title("Teams that start in the first tick")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside right center", frameon=False)
+    return figure
+
+
+def plot_overlap(runs: Sequence[Overlap]) -> Figure:
+    figure = Figure((9.0, 3.8), layout="constrained")
+    panels = figure.subplots(2, 2, sharex="col").T.flat
+    for axes, run in zip(panels, runs, strict=True):
+        longest = max(other.completion for other in runs if other.motion == run.motion)
+        draw_bars(axes, run.operations, _AGENTS, range(longest))
+        motion = "with" if run.motion else "without"
+        axes.set_title(f"{run.schedule}, {motion} motion: {run.completion} ticks", size=10)
+    add_legend(figure, figure.axes[0])
+    return figure
+
+
+def plot_interference(cases: Sequence[Interference]) -> Figure:
+    figure = Figure((12.0, 3.0), layout="constrained")
+    radii = sorted({case.radius for case in cases})
+    for axes, metric in zip(figure.subplots(1, len(MEASURES)), MEASURES, strict=True):
+        for place, controller in enumerate(CONTROLLERS):
+            own = [case for case in cases if case.controller == controller]
+            axes.errorbar(
+                [case.radius + 0.008 * (place - 1) for case in own],  # so that intervals show
+                [case.measures[metric].mean for case in own],
+                [case.measures[metric].half_width for case in own],
+                marker=".",
+                label=controller,
+            )
+        axes.set(title=MEASURES[metric][0], xticks=radii, xlabel="conflict radius")
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle("Coalition-medium: means over the test instances, with 95% intervals")
+    lines, names = figure.axes[0].get_legend_handles_labels()
+    figure.legend(lines, names, loc="outside lower center", ncols=len(names), frameon=False)
+    return figure

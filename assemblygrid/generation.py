@@ -1,11 +1,78 @@
-"""Random assembly trees. Every token is made once and used once, so each can be finished."""
+"""Generate cells and recipes, in splits that share no layout and no recipe structure.
+
+A recipe is a random assembly tree. Every token is made once and used once, so it can be finished.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import count, product
+from typing import Any, TypeVar
 
+from assembly_suite.errors import require_choice, require_integer
 from assembly_suite.pools import derive_seed
-from assemblygrid.generation.draws import Draws, split_of
+
+T = TypeVar("T")
+
+SPLITS = ("train", "validation", "test")
+_SHARES = ("test", "validation", "train", "train", "train")
+
+
+def split_of(number: int) -> str:
+    """Deal numbers to the splits, three in five to training."""
+    return _SHARES[number % len(_SHARES)]
+
+
+class HashRandom:
+    def __init__(self, *labels: str | int) -> None:
+        self._numbers = (derive_seed(*labels, turn) for turn in count())
+
+    def choice(self, options: Sequence[T]) -> T:
+        return options[next(self._numbers) % len(options)]
+
+    def between(self, low: int, high: int) -> int:
+        """Both ends included."""
+        return self.choice(range(low, high + 1))
+
+    def one_in(self, cases: int) -> bool:
+        return self.between(1, cases) == 1
+
+
+MAX_NUMBER = 2**63 - 1  # of an index or a seed; both go into the recipe's id
+ROWS, COLUMNS = range(3, 9), range(4, 11)
+SPACINGS = (0.8, 0.9, 1.0, 1.1)  # from 1.15 on, a diagonal helper cannot reach a lone holder
+MOST_WIP = 6  # keeps a robot within its 32 pick slots
+
+
+def generate_cell(index: int, split: str = "train", seed: int = 0) -> dict[str, Any]:
+    """The keywords `config` and `recipes` of `AssemblyGrid-Custom-v1`, for a cell that can finish.
+
+    The splits "train", "validation" and "test" share no grid size and no recipe structure, under
+    any seed. Any generated `config` can be combined with any generated `recipes`.
+    """
+    split = require_choice("split", split, SPLITS)
+    index = require_integer("index", index, 0, MAX_NUMBER)
+    seed = require_integer("seed", seed, 0, MAX_NUMBER)
+    name = f"{split}-{seed}-{index}"
+    return {
+        "config": _draw_layout(HashRandom("layout", name), split),
+        "recipes": [draw_recipe(HashRandom("recipe", name), split, name)],
+    }
+
+
+def _draw_layout(draws: HashRandom, split: str) -> dict[str, Any]:
+    # A knight's-move pattern spreads each split over small and large grids alike.
+    sizes = [(m, n) for m, n in product(ROWS, COLUMNS) if split_of(m + 2 * n) == split]
+    rows, columns = draws.choice(sizes)
+    room = rows * columns // (2 * len(RAW_TOKENS))  # half of all hands stay empty
+    return {
+        "M": rows,
+        "N": columns,
+        "cell_spacing": draws.choice(SPACINGS),
+        "max_wip": draws.between(1, min(room, MOST_WIP)),
+        "spawn_interval": draws.between(2, 10),
+        "reach_extra_prob": draws.choice((0.0, 0.3, 0.6)),
+    }
+
 
 RAW_TOKENS = "ABCD"
 STAGES = range(2, 7)  # single stages have too few structures to share out
@@ -32,7 +99,7 @@ class Tree:
         return f"{teams}({','.join(sorted(part.structure for part in self.parts))})"
 
 
-def draw_recipe(draws: Draws, split: str, name: str) -> dict[str, Any]:
+def draw_recipe(draws: HashRandom, split: str, name: str) -> dict[str, Any]:
     while True:
         tree = _draw_tree(draws, draws.between(1, len(RAW_TOKENS)))
         # Rivals are declared by the operation that follows them, so the last stage has none.
@@ -41,7 +108,7 @@ def draw_recipe(draws: Draws, split: str, name: str) -> dict[str, Any]:
             return _Writer(draws).recipe(name, tree)
 
 
-def _draw_tree(draws: Draws, raw_count: int) -> Tree:
+def _draw_tree(draws: HashRandom, raw_count: int) -> Tree:
     tree = Tree()
     if raw_count > 1:
         shares = [1] * draws.choice((2, 2, min(3, raw_count)))
@@ -53,7 +120,7 @@ def _draw_tree(draws: Draws, raw_count: int) -> Tree:
     return tree
 
 
-def _stage(draws: Draws, parts: Sequence[Tree]) -> Tree:
+def _stage(draws: HashRandom, parts: Sequence[Tree]) -> Tree:
     """Narrow ranges of team size keep every robot within its 64 operation slots."""
     kappa = min(4, len(parts) + draws.choice((0, 0, 0, 0, 0, 1, 1, 2)))
     routes = [(kappa, min(4, kappa + draws.one_in(5)))]
@@ -65,7 +132,7 @@ def _stage(draws: Draws, parts: Sequence[Tree]) -> Tree:
 class _Writer:
     """Gives a tree its names, durations and resources."""
 
-    def __init__(self, draws: Draws) -> None:
+    def __init__(self, draws: HashRandom) -> None:
         self.draws = draws
         self.raw_tokens: list[str] = []
         self.operations: list[dict[str, Any]] = []

@@ -1,15 +1,50 @@
-"""Failed activities, lost stock and breakdowns. All are drawn from the execution stream."""
+"""Rules that no official scenario uses: skills, failed activities, lost stock and breakdowns.
+
+All their chance events are drawn from the execution stream.
+"""
 
 from assembly_suite.jit import kernel
 from assemblygrid.actions import NONE
 from assemblygrid.rules.products import is_live
 from assemblygrid.rules.stream import draw_event
 from assemblygrid.state import HANDOFF, OPERATION, PICK, Activity, World
-from assemblygrid.tables.cell import DOWN, FREE, Cell
+from assemblygrid.tables.cell import (
+    DELIVER_SKILL,
+    DOWN,
+    FOREIGN_SKILL,
+    FREE,
+    HANDOFF_SKILL,
+    PICK_SKILL,
+    Cell,
+)
 
 
 @kernel
-def draw_doom(cell: Cell, world: World, activity: Activity) -> bool:
+def is_skilled(cell: Cell, world: World, robot: int, skill: int) -> bool:
+    """Always true in a cell without skills."""
+    return not cell.needs_skills or world.skills[robot, skill] >= cell.skill_threshold
+
+
+@kernel
+def learn_from(cell: Cell, world: World, activity: Activity) -> None:
+    """Move each member's level towards 1, or after a failure towards 0."""
+    goal = 0.0 if activity.will_fail else 1.0
+    for k in range(activity.size):
+        move, skill = activity.moves[k], DELIVER_SKILL
+        if activity.kind == OPERATION:
+            skill = cell.roles[move.role].skill
+        elif activity.kind == HANDOFF:
+            skill = HANDOFF_SKILL
+        elif activity.kind == PICK:
+            skill = PICK_SKILL
+        if skill != FOREIGN_SKILL:  # usable only at a threshold of 0, where no level matters
+            level = world.skills[move.robot, skill]
+            level += cell.learning_rate * (goal - level)
+            world.skills[move.robot, skill] = min(1.0, max(0.0, level))
+
+
+@kernel
+def draw_failure(cell: Cell, world: World, activity: Activity) -> bool:
     """Whether an activity that starts now will fail."""
     passing = activity.kind == HANDOFF
     chance = cell.handoff_failure_chance if passing else cell.operation_failure_chance

@@ -1,1 +1,0 @@
-"""Generated cells and recipes, in splits that share no layout and no recipe structure."""
