@@ -26,11 +26,11 @@ from assembly_suite.tools import Arguments, Call, Reply, Tool, Toolbox
 from chain_env.drawing import Pixels
 
 T = TypeVar("T")
+Views = list[tuple[str, NDArray[Any]]]
 
 IMAGE_SIZE = (512, 512)
 MAX_STEPS = 1_000_000
 RESET_OPTIONS = ("level", "instance")
-Views = list[tuple[str, NDArray[Any]]]
 RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": 2}
 
 

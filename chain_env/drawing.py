@@ -15,11 +15,13 @@ from assembly_suite.raster.lettering import font
 from chain_env.polycubes import DIRECTIONS, Cell, Piece, extent
 
 F = TypeVar("F", bound=Callable[..., Any])
+Size = tuple[int, int]  # height, width
+Pixels = NDArray[np.uint8]
+Direction = tuple[float, float, float]
 
 _SMALL = 400_000  # pixels
 _SMALL_KEPT, _LARGE_KEPT = 256, 16  # a few hundred MB, at the largest image_size too
-Size = tuple[int, int]  # height, width
-Pixels = NDArray[np.uint8]
+
 # Towards the camera. None is near a diagonal, along which cubes would hide each other.
 FRONT, BACK, BENEATH = (0.52, -0.85, 0.52), (-0.52, 0.85, 0.52), (-0.52, 0.85, -0.52)
 PAPER = (24, 24, 37)
@@ -28,12 +30,14 @@ _AXIS_COLOURS = ((255, 140, 130), (140, 230, 150), (140, 185, 255))
 _DISTANCE = 3.2  # in diagonals of the region
 _LABEL_GAP = 0.85  # in heights of the text
 _OVERSAMPLING = 2
-Direction = tuple[float, float, float]
+
 _TILE_SIDE, _TILE_LIFT = 0.86, 0.004
 _BODY_SHADE = 0.22
 _CORNERS = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
+
 _FADE = 0.45
 _RULE = (60, 61, 82)
+
 FILM_SIZE = (400, 400)
 FRAMES_PER_SECOND = 20
 _FEWEST_FRAMES, _MOST_FRAMES = 6, 14  # of one slide

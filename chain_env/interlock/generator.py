@@ -26,9 +26,10 @@ from chain_env.interlock.solver.state import (
 )
 from chain_env.polycubes import ROTATIONS, Piece
 
+Blank = NDArray[np.int64]
+
 _CONFIGURATIONS = 1000  # a candidate that needs more is passed over, as if it were stuck
 _PATIENCE = 12  # scales the length of the first climb
-Blank = NDArray[np.int64]
 _THICKNESS = 2  # of every bar and stick
 DEFAULT_BUDGET = 10_000_000
 MAX_BUDGET = 10**12

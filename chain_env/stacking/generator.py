@@ -26,17 +26,19 @@ from chain_env.stacking.puzzle import (
     can_be_lowered,
 )
 
+T = TypeVar("T")
+Cutter = Callable[[set[Cell], list[Piece]], Piece]  # from the free cells and the earlier pieces
+
 PATIENCE = 3000  # fruitless attempts in a row, after which a size counts as used up
 NODES_PER_CANDIDATE = 200_000
 # The least number of nodes for a hard puzzle, from each volume of the box upwards. They keep about
 # the harder half. The original's figures count the nodes of another search, and do not carry over.
 _THRESHOLDS = {1: 0, 12: 4, 18: 7, 24: 14, 27: 18, 32: 35, 36: 50, 48: 115, 64: 150}
-T = TypeVar("T")
+
 SIZES = {"mid": (3, 5), "hard": (3, 6)}  # cells in a piece, as in the official levels
 CUBOIDS = ((1, 1, 2), (1, 1, 3), (1, 1, 4), (1, 2, 2))  # those of the official levels
 _SHAPES = {3: 2, 4: 8, 5: 29}  # how many polycubes there are of each size
 _TRIES_PER_PIECE = 6
-Cutter = Callable[[set[Cell], list[Piece]], Piece]  # from the free cells and the earlier pieces
 
 
 @dataclass(frozen=True)
