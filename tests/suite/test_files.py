@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from assembly_suite import InputError
 from assembly_suite.reading import MAX_FILE_BYTES, read_document
 from assembly_suite.validation import Description
-from assembly_suite.writing import atomic_file, write_files, write_json
+from assembly_suite.writing import atomic_file, atomic_folder, write_files, write_json
 from tests.faults import DOCUMENTS, damaged, files_no_larger_than
 from tests.yaml_text import as_yaml
 
@@ -221,3 +221,27 @@ def test_printing_to_a_full_disk_is_an_error_without_a_traceback(assembly, tmp_p
     ):
         status, _, errors = assembly("list")
     assert (status, errors) == (2, "error: The output cannot be written: File too large.\n")
+
+
+def test_a_folder_appears_whole_or_not_at_all(tmp_path):
+    folder = tmp_path / "new" / "run"
+    with pytest.raises(KeyError), atomic_folder(folder) as draft:
+        (draft / "a").write_text("half")
+        raise KeyError
+    assert list(tmp_path.iterdir()) == []
+    with atomic_folder(folder) as draft:
+        (draft / "a").write_text("whole")
+        assert not folder.exists()
+    assert sorted(tmp_path.rglob("*")) == [folder.parent, folder, folder / "a"]
+    with pytest.raises(InputError, match="new or an empty folder"), atomic_folder(folder):
+        pass
+    assert (folder / "a").read_text() == "whole"
+
+
+def test_a_folder_that_was_filled_meanwhile_is_kept(tmp_path):
+    folder = tmp_path / "run"
+    folder.mkdir()
+    with pytest.raises(InputError, match="cannot be written"), atomic_folder(folder) as draft:
+        (draft / "a").write_text("ours")
+        (folder / "a").write_text("theirs")
+    assert [path.read_text() for path in tmp_path.rglob("a")] == ["theirs"]
