@@ -1,73 +1,16 @@
 import copy
-import json
 
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from assembly_suite import InputError
-from assemblygrid import profile_config, scenario_config
+from assemblygrid import scenario_config
 from baselines import CONTROLLERS, Controller, estimate_mean, evaluate
-from baselines.evaluation.evaluator import summarize
-from tests.recordings import GRID_RECORDINGS, needs_recordings
-
-# Deliveries of the authors' simulator, summed over the 50 test instances.
-MAIN = ("greedy", "parallel_aware", "geometry_aware", "centralized")
-DELIVERED = {
-    "flow-easy": (1060, 1064, 1064, 1064),
-    "flow-medium": (1365, 1384, 1384, 1384),
-    "flow-hard": (1910, 1910, 1910, 1910),
-    "coalition-easy": (867, 884, 884, 884),
-    "coalition-medium": (738, 743, 767, 773),
-    "coalition-hard": (194, 193, 193, 193),
-    "concurrency-easy": (497, 503, 503, 503),
-    "concurrency-medium": (828, 887, 887, 887),
-    "concurrency-hard": (796, 925, 925, 925),
-}
 
 
 def env_id(scenario):
     return f"AssemblyGrid-{scenario.capitalize()}-v1"
-
-
-def recorded():
-    return json.loads((GRID_RECORDINGS / "reference_results.json").read_text())
-
-
-def assert_as_recorded(episodes, expected):
-    for key in ("delivered", "spawned"):
-        assert [episode.metrics[key] for episode in episodes] == expected[key]
-    summary = summarize(episodes)
-    summary["unmasked_invalid_attempts"] = summary["invalid_action_attempts"]
-    assert {key: summary[key].mean for key in expected["mean"]} == pytest.approx(
-        expected["mean"], abs=1e-9
-    )
-    assert summary["delivered"].half_width == pytest.approx(expected["delivered_ci95"])
-
-
-@pytest.mark.parametrize("scenario", DELIVERED)
-def test_deliveries_on_the_test_instances(scenario):
-    totals = [
-        sum(e.metrics["delivered"] for e in evaluate(env_id(scenario), name)) for name in MAIN
-    ]
-    assert tuple(totals) == DELIVERED[scenario]
-
-
-@needs_recordings
-@pytest.mark.parametrize("scenario", DELIVERED)
-def test_every_instance_and_every_mean_is_as_recorded(scenario):
-    results = recorded()["scenarios"][scenario]
-    assert set(results) == set(CONTROLLERS) - {"random", "local_plus", "planner"}
-    for name, expected in results.items():
-        assert_as_recorded(evaluate(env_id(scenario), name), expected)
-
-
-@needs_recordings
-@pytest.mark.parametrize("variant", ["conflict-low", "conflict-medium", "conflict-high"])
-def test_the_interference_study_is_as_recorded(variant):
-    config = scenario_config("coalition-medium") | profile_config("abstract-v1", variant)
-    for name, expected in recorded()["matched_geometry_control"][variant].items():
-        assert_as_recorded(evaluate("AssemblyGrid-Custom-v1", name, config=config), expected)
 
 
 @pytest.mark.parametrize("name", CONTROLLERS)

@@ -13,9 +13,11 @@ from assemblygrid.actions import (
 )
 from assemblygrid.rules.options import list_options
 from baselines import Controller, evaluate
-from tests.baselines.test_controllers import DELIVERED, MAIN, env_id
+from tests.agreement.digests import load
+from tests.baselines.test_controllers import env_id
 from tests.grid.staging import Stage, operation, recipe
 
+RECORDED = load("assemblygrid")["scenarios"]
 PAIRS = {"recipe_ids": ["pair_assembly"]}
 RECEIVING = range(FIRST_RECEIVE, FIRST_VOTE)
 
@@ -36,11 +38,11 @@ def send(direction):
 
 @pytest.mark.parametrize(
     ("scenario", "total"),
-    list(zip(DELIVERED, (1312, 1765, 2564, 1047, 944, 258, 576, 1103, 1481), strict=True)),
+    list(zip(RECORDED, (1312, 1765, 2564, 1047, 944, 258, 576, 1103, 1481), strict=True)),
 )
 def test_it_beats_parallel_aware_on_the_test_instances_and_never_stalls(scenario, total):
     delivered = deliveries(env_id(scenario), "local_plus")
-    assert delivered.sum() == total > DELIVERED[scenario][MAIN.index("parallel_aware")]
+    assert delivered.sum() == total > sum(RECORDED[scenario]["parallel_aware"]["delivered"])
     assert delivered.min() > 0.8 * delivered.mean()
 
 

@@ -10,7 +10,7 @@ from assembly_suite import InputError
 from chain_env import SearchBudgetError, count_packings
 from chain_env.polycubes import ROTATIONS, at_origin, orientations, signature
 from chain_env.stacking.generator import cells_of, sample_partition
-from chain_env.stacking.levels import SOMA, benchmark_puzzles
+from chain_env.stacking.levels import SOMA
 from tests.chain.helpers import cells, recorded
 from tests.recordings import needs_recordings
 
@@ -80,14 +80,6 @@ def test_known_counts(box, pieces, count):
 def test_classics(classic):
     """The four that take longer are checked by benchmarks/chain_speed.py."""
     assert count_packings(classic["box"], classic["pieces"]) == classic["tilings"]
-
-
-@needs_recordings
-def test_recorded_counts_of_the_levels():
-    """The three largest are checked by benchmarks/chain_speed.py."""
-    for record in (r for r in recorded("stacking_tilings") if r["tilings"] < 100_000):
-        puzzle = benchmark_puzzles()[record["name"]]
-        assert count_packings(puzzle.box, puzzle.pieces) == record["tilings"], puzzle.name
 
 
 def test_running_out_of_budget_is_not_a_count():

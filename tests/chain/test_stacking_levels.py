@@ -51,16 +51,6 @@ def test_the_split_of_the_109_levels():
     assert len({signature(puzzle.pieces) for puzzle in benchmark_puzzles().values()}) == 77
 
 
-@needs_recordings
-def test_levels_are_the_reconstructed_ones():
-    for puzzle, level in zip(
-        benchmark_puzzles().values(), recorded("stacking_levels"), strict=False
-    ):
-        assert (puzzle.name, list(puzzle.box)) == (level["name"], level["box"])
-        assert [[list(cell) for cell in piece] for piece in puzzle.pieces] == level["pieces"]
-        assert signature(puzzle.pieces) == level["signature"]
-
-
 def test_changed_level_data_is_refused():
     with pytest.raises(InputError, match="not the published benchmark"):
         read_levels("stacking.json", "0" * 64)

@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 
 from chain_env import SearchBudgetError
 from chain_env.polycubes import orientations
-from tests.chain.helpers import any_allowed, cells, custom, position, recorded, same
-from tests.recordings import needs_recordings
+from tests.chain.helpers import any_allowed, cells, custom, position, same
 
 DOMINO, BAR, ELL, SCREW = map(cells, ("000 100", "000 100 200", "000 100 010", "000 100 110 111"))
 PUZZLE = {"box": [3, 2, 3], "pieces": [DOMINO, BAR, ELL, SCREW, BAR, ELL]}
@@ -22,29 +21,6 @@ def place(env, piece, text):
 
 def pickup(env, piece):
     return env.call("pickup", {"piece_id": str(piece)})
-
-
-@needs_recordings
-@pytest.mark.parametrize(
-    "case", recorded("stacking_replays") + recorded("stacking_rules"), ids=lambda case: case["id"]
-)
-def test_recorded_verdicts(case):
-    env = custom("Stacking", {"box": case["box"], "pieces": case["pieces"]})
-    for step in case["steps"]:
-        if case["id"] == "numbers are coerced to integers":
-            assert "fractional" in env.call(step["tool"], step["args"])["message"]
-            step["args"]["cells"][0][0] = 1
-        reply = env.call(step["tool"], step["args"])
-        assert (reply["status"] == "success", reply.get("error")) == (step["ok"], step["error"])
-        assert reply.get("transform", {}).get("position") == step.get("position")
-        assert reply.get("state") == step.get("state", reply.get("state"))
-    state = env.call("state")["state"]
-    placed = sorted(state["placed_pieces"], key=int)
-    assert {
-        "solved": state["is_complete"],
-        "occupied": state["occupied"],
-        "placed": placed,
-    } == case["final"]
 
 
 @pytest.mark.parametrize(

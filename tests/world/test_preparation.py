@@ -26,7 +26,8 @@ seeds = st.integers(0, 2**32)
 
 @needs_recordings
 @pytest.mark.parametrize("name", golden.SHAPES)
-def test_preparation_agrees_with_the_original(name):
+def test_every_vertex_and_point_agrees_with_the_original(name):
+    """tests/agreement checks a sample of them, and all else that is prepared."""
     shape = golden.load_shape(name)
     task = prepare(
         golden.source_assembly(shape), shape["sampling_seed"], shape["initialization_seed"]
@@ -36,13 +37,6 @@ def test_preparation_agrees_with_the_original(name):
     for k, part in enumerate(task.parts):
         np.testing.assert_allclose(part.vertices, shape[f"vertices_{k}"], **close)
     np.testing.assert_allclose(task.points, shape["points"], **close)
-    np.testing.assert_allclose(task.gt_poses[:, :3], shape["gt_poses"][:, :3], **close)
-    rotations = (rotation_matrix(poses[:, 3:]) for poses in (task.gt_poses, shape["gt_poses"]))
-    np.testing.assert_allclose(*rotations, **close)
-    assert task.scale_divisor == pytest.approx(shape["scale_divisor"], abs=1e-12)
-    assert task.source_scale == pytest.approx(shape["task_scale"], abs=1e-12)
-    if name not in ("cabinet6", "rack12"):  # the benchmark script checks these two slow ones
-        assert task.groups == shape["groups"]
 
 
 def test_the_target_is_the_source_scaled_and_stood_on_the_origin():

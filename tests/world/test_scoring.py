@@ -16,20 +16,11 @@ from assemblyworld.geometry import compose, identity_poses, invert, pca_frame, t
 from assemblyworld.preparation import prepare
 from assemblyworld.scoring import score_poses, score_task
 from assemblyworld.scoring.failures import failure_class, moved_parts
-from tests.recordings import needs_recordings
-from tests.world import golden
 from tests.world.shapes import STOOL, exchanged, random_poses, shifted
 
 seeds = st.integers(0, 2**32)
 TASK = prepare(STOOL)
 SPARSE = replace(TASK, points=TASK.points[:, :100], known_groups=((0, 1, 2), (3,)))
-
-
-@needs_recordings
-@pytest.mark.parametrize("number", [1, 2, 4, 6, 10, 11, 15])
-def test_scores_agree_with_the_original(number):
-    case, shape = golden.load_case(number)
-    assert golden.disagreements(golden.score(case, shape), case, shape) == []
 
 
 def naive_chamfer(a, b):

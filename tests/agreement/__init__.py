@@ -1,0 +1,1 @@
+"""Agreement with the papers' own software, checked from the digests in `data`."""
