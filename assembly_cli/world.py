@@ -11,22 +11,19 @@ from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording
 from assembly_suite.terminal import printable, tracked
 from assembly_suite.writing import atomic_file, check_destination, write_files, write_json
-from assemblyworld.files.attempts import find_attempts, read_attempt
-from assemblyworld.files.catalogue import Catalogue
-from assemblyworld.files.export import recorded_archive
-from assemblyworld.files.hub import OFFICIAL, fetch_official
-from assemblyworld.files.meshes import FORMATS
-from assemblyworld.files.objects import read_object
-from assemblyworld.files.package import Package
-from assemblyworld.files.packing import BLOCK, write_package
-from assemblyworld.files.pictures import check_picture, draw_object, picture_of
-from assemblyworld.files.reports import report, score_attempts
-from assemblyworld.files.sources import describe
-from assemblyworld.files.systems import read_systems
-from assemblyworld.rl.sources import tasks as task_names
-from assemblyworld.scoring import summary
-from assemblyworld.scoring.tables import describe_comparisons, describe_report
+from assemblyworld.meshes.formats import FORMATS
+from assemblyworld.packages.package import OFFICIAL, Package, fetch_official
+from assemblyworld.packages.packing import BLOCK, write_package
+from assemblyworld.scene.drawing import check_picture, draw_object, picture_of
+from assemblyworld.sources import describe
+from assemblyworld.sources import tasks as task_names
 from assemblyworld.task import Task
+from assemblyworld.user_objects import read_object
+from baselines.world import statistics
+from baselines.world.attempts import find_attempts, read_attempt, recorded_archive
+from baselines.world.catalogue import Catalogue
+from baselines.world.scores import read_systems, report, score_attempts
+from baselines.world.tables import describe_comparisons, describe_report
 
 app = typer.Typer(help="AssemblyWorld: import objects, and score episodes.", no_args_is_help=True)
 
@@ -128,8 +125,8 @@ def compare(
     if json_file:
         check_destination(json_file, overwrite)
     benchmark, systems, lacking = read_systems(files)
-    official = summary.compare(benchmark, systems)
-    robust = [] if lacking else summary.compare(benchmark, systems, summary.ROBUST_METRICS)
+    official = statistics.compare(benchmark, systems)
+    robust = [] if lacking else statistics.compare(benchmark, systems, statistics.ROBUST_METRICS)
     print(describe_comparisons(official + robust))
     if lacking:
         print(f"\n{printable(lacking[0])} has no robust scores. Score its attempts again for them.")

@@ -4,7 +4,7 @@ Importing this package registers the ids, for `gymnasium.make("AssemblyWorld-Fur
 """
 
 from assembly_suite.recording import Recorder
-from assemblyworld.rl.sources import tasks
 from assemblyworld.scoring import score_poses
+from assemblyworld.sources import tasks
 
 __all__ = ["Recorder", "score_poses", "tasks"]

@@ -1,5 +1,6 @@
-"""AssemblyWorld as a Gymnasium environment, with a second door for language models."""
+"""AssemblyWorld as a Gymnasium environment, which also offers tools to language models."""
 
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -10,22 +11,64 @@ from assembly_suite import conventions
 from assembly_suite.conventions import require_flag, require_padding
 from assembly_suite.errors import require_choice, require_integer
 from assembly_suite.reading import FilePath
-from assembly_suite.recording import Header, Recording, plain
+from assembly_suite.recording import Entry, Header, Recording, plain, without_images
 from assembly_suite.tools import Reply, Tool
+from assemblyworld import actions, sources
+from assemblyworld.actions import ActionDecoder
 from assemblyworld.limits import MAX_PARTS
 from assemblyworld.objects import FEWEST_TO_LOSE_ONE, VARIANTS, vary
-from assemblyworld.references import MODES, USUAL_MODE, Reference
-from assemblyworld.rl import actions, sources
-from assemblyworld.rl.episode import Episode
-from assemblyworld.rl.observations import Observation, Observer
-from assemblyworld.rl.reward import progress
+from assemblyworld.observations import Observation, Observer
 from assemblyworld.scene import Scene, call_tool
-from assemblyworld.scene.arguments import TOOLBOX
 from assemblyworld.scene.drawing import Pixels, Size, Style, draw
-from assemblyworld.scene.instructions import instructions, with_rules
-from assemblyworld.scene.memo import per_task
+from assemblyworld.scene.references import MODES, USUAL_MODE, Reference
+from assemblyworld.scene.tools import TOOLBOX, instructions, with_rules
 from assemblyworld.scoring import Score, robust_score, score_task
-from assemblyworld.task import Task
+from assemblyworld.scoring.progress import progress
+from assemblyworld.task import Task, per_task
+
+
+class EpisodeState:
+    def __init__(self, scene: Scene, reference: Reference, style: Style, max_parts: int) -> None:
+        self.scene, self.reference, self._style = scene, reference, style
+        self.decoder = ActionDecoder(scene, max_parts)
+        self.steps = 0
+        self.progress = progress(scene)  # as of the last step
+        self._measured = scene.poses
+        self.calls: list[tuple[Any, Any, Reply, float]] = []
+        self._failed_calls = 0
+        self._start = time.time()
+
+    @property
+    def refused(self) -> int:
+        return self.decoder.refused + self._failed_calls
+
+    def call(self, name: object, arguments: object) -> Reply:
+        """The call made is the one recorded: a copy, in JSON's types."""
+        return self._carry_out(plain(name), plain(arguments))
+
+    def step(self, action: list[float]) -> float:
+        """Carry out a checked action, and return the gain in progress."""
+        if call := self.decoder.act(action):
+            self._carry_out(*call)
+        self.steps += 1
+        before = self.progress
+        if self.scene.poses is not self._measured:  # an edit replaces the array
+            self.progress, self._measured = progress(self.scene), self.scene.poses
+        return self.progress - before
+
+    def entries(self) -> tuple[Entry, ...]:
+        return tuple(
+            Entry(name=name, arguments=arguments, reply=reply, time=round(seconds, 3))
+            for name, arguments, reply, seconds in self.calls
+        )
+
+    def _carry_out(self, name: object, arguments: object) -> Reply:
+        reply = call_tool(self.scene, name, arguments, self.reference, self._style)
+        self._failed_calls += "error" in reply
+        seconds = max(time.time() - self._start, 0)  # the clock may have been set back
+        self.calls.append((name, arguments, without_images(reply), seconds))
+        return reply
+
 
 USUAL_MAX_PARTS = 20
 STEPS_PER_PART = 10
@@ -86,7 +129,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
             part_ids=require_flag("part_ids", part_ids),
         )
         self.observation_space, self.action_space = self._observer.space(), actions.action_space()
-        self._episode: Episode | None = None
+        self._episode: EpisodeState | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -99,7 +142,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         scene = Scene(self._fitting(whole), chosen.get("poses"), anonymous=not whole.published)
         # A variant changes the parts, and leaves the reference as it was.
         reference = Reference(whole, self._mode or whole.reference_mode or USUAL_MODE)
-        self._episode = Episode(scene, reference, self._tool_style, self._observer.max_parts)
+        self._episode = EpisodeState(scene, reference, self._tool_style, self._observer.max_parts)
         self._options = plain(chosen)
         return self._observe()
 
@@ -167,7 +210,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         return self.task.episode_id
 
     @property
-    def episode(self) -> Episode:
+    def episode(self) -> EpisodeState:
         if self._episode is None:
             raise gymnasium.error.ResetNeeded("Call reset() first.")
         return self._episode
@@ -190,7 +233,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     def _observe(self) -> tuple[Observation, dict[str, Any]]:
         episode = self.episode
         info = {"steps": episode.steps, "progress": episode.progress, "refused": episode.refused}
-        return self._observer.observe(episode.scene, episode.hand, episode.reference), info
+        return self._observer.observe(episode.scene, episode.decoder, episode.reference), info
 
 
 def _styles(colours: object, outlines: object) -> tuple[Style, Style]:

@@ -5,38 +5,38 @@ and quaternions broadcast over leading axes.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import cKDTree
 from scipy.spatial.transform import Rotation
 
 from assembly_suite.errors import InputError
-from assemblyworld.assembly import Floats
+from assembly_suite.raster.vectors import Doubles
 
 _EQUAL_EIGENVALUES = 1e-10  # as a share of the largest
 _SHORTEST_AXIS = 1e-8  # as a share of the cloud's radius
 
 
-def identity_poses(count: int) -> Floats:
+def identity_poses(count: int) -> Doubles:
     poses = np.zeros((count, 7))
     poses[:, 3] = 1.0
     return poses
 
 
-def rotation_matrix(quaternion: ArrayLike) -> Floats:
+def rotation_matrix(quaternion: ArrayLike) -> Doubles:
     """(..., 4) to (..., 3, 3). The quaternions need not have unit length."""
     xyzw = np.asarray(quaternion, dtype=float)[..., [1, 2, 3, 0]]
-    matrices: Floats = Rotation.from_quat(xyzw.reshape(-1, 4)).as_matrix()
+    matrices: Doubles = Rotation.from_quat(xyzw.reshape(-1, 4)).as_matrix()
     return matrices.reshape(*xyzw.shape[:-1], 3, 3)
 
 
-def quaternion_of(rotation: ArrayLike) -> Floats:
+def quaternion_of(rotation: ArrayLike) -> Doubles:
     """(..., 3, 3) to (..., 4), with w >= 0."""
     matrices = np.asarray(rotation, dtype=float)
-    xyzw: Floats = Rotation.from_matrix(matrices.reshape(-1, 3, 3)).as_quat(canonical=True)
+    xyzw: Doubles = Rotation.from_matrix(matrices.reshape(-1, 3, 3)).as_quat(canonical=True)
     return xyzw[:, [3, 0, 1, 2]].reshape(*matrices.shape[:-2], 4)
 
 
-def multiply(second: ArrayLike, first: ArrayLike) -> Floats:
+def multiply(second: ArrayLike, first: ArrayLike) -> Doubles:
     """The quaternion that turns by `first` and then by `second`."""
     a, b, c, d = np.moveaxis(np.asarray(second, dtype=float), -1, 0)
     w, x, y, z = np.moveaxis(np.asarray(first, dtype=float), -1, 0)
@@ -49,38 +49,38 @@ def multiply(second: ArrayLike, first: ArrayLike) -> Floats:
     return np.stack(product, axis=-1)
 
 
-def pose_of(rotation: ArrayLike, translation: ArrayLike) -> Floats:
+def pose_of(rotation: ArrayLike, translation: ArrayLike) -> Doubles:
     return np.concatenate([np.asarray(translation, dtype=float), quaternion_of(rotation)], axis=-1)
 
 
-def transform(points: Floats, pose: Floats) -> Floats:
+def transform(points: Doubles, pose: Doubles) -> Doubles:
     """Points (..., P, 3) under poses (..., 7)."""
     return points @ rotation_matrix(pose[..., 3:]).swapaxes(-1, -2) + pose[..., None, :3]
 
 
-def compose(second: Floats, first: Floats) -> Floats:
+def compose(second: Doubles, first: Doubles) -> Doubles:
     """The pose that applies `first` and then `second`."""
     position = transform(first[..., None, :3], second)[..., 0, :]
     return np.concatenate([position, multiply(second[..., 3:], first[..., 3:])], axis=-1)
 
 
-def invert(pose: Floats) -> Floats:
+def invert(pose: Doubles) -> Doubles:
     position = -(pose[..., None, :3] @ rotation_matrix(pose[..., 3:]))[..., 0, :]
     return np.concatenate([position, pose[..., 3:] * [1, -1, -1, -1]], axis=-1)
 
 
-def chamfer(a: Floats, b: Floats) -> float:
+def chamfer(a: Doubles, b: Doubles) -> float:
     """The mean squared distance from `a` to its nearest points in `b`, plus the reverse."""
     return float(squared_gaps(a, b).mean() + squared_gaps(b, a).mean())
 
 
-def squared_gaps(points: Floats, cloud: Floats) -> Floats:
+def squared_gaps(points: Doubles, cloud: Doubles) -> Doubles:
     """The squared distance from each point to the nearest of `cloud`."""
-    gaps: Floats = cKDTree(cloud).query(points)[0]
+    gaps: Doubles = cKDTree(cloud).query(points)[0]
     return gaps**2
 
 
-def pca_frame(points: Floats) -> tuple[Floats, Floats]:
+def pca_frame(points: Doubles) -> tuple[Doubles, Doubles]:
     """The mean, and a right-handed basis whose columns run from the widest spread to the thinnest.
 
     The order of the points settles the signs, and the axes where spreads are equal, so that the
@@ -91,7 +91,7 @@ def pca_frame(points: Floats) -> tuple[Floats, Floats]:
     spreads, directions = np.linalg.eigh(centred.T @ centred)
     spreads, directions = spreads[::-1], directions[:, ::-1]
     shortest = _SHORTEST_AXIS**2 * _squared_norms(centred).max()
-    axes: list[Floats] = []
+    axes: list[Doubles] = []
     while len(axes) < 2:
         first = len(axes)
         size = int(np.sum(spreads[first] - spreads[first:] <= _EQUAL_EIGENVALUES * spreads[0]))
@@ -107,14 +107,27 @@ def pca_frame(points: Floats) -> tuple[Floats, Floats]:
     return origin, np.column_stack([x, y, np.cross(x, y)])
 
 
-def _first_direction(vectors: Floats, shortest: float) -> Floats:
+def _first_direction(vectors: Doubles, shortest: float) -> Doubles:
     long_enough = _squared_norms(vectors) > shortest
     if not long_enough.any():
         raise InputError("its points lie on one line, so it has no surface.")
-    vector: Floats = vectors[long_enough.argmax()]
+    vector: Doubles = vectors[long_enough.argmax()]
     return vector / np.linalg.norm(vector)
 
 
-def _squared_norms(vectors: Floats) -> Floats:
-    squares: Floats = np.einsum("ij,ij->i", vectors, vectors)
+def _squared_norms(vectors: Doubles) -> Doubles:
+    squares: Doubles = np.einsum("ij,ij->i", vectors, vectors)
     return squares
+
+
+_LEAST_SHIFT, _LEAST_TURN = 1e-9, np.radians(1e-5)
+
+
+def moved_parts(points: Doubles, history: Doubles) -> NDArray[np.bool_]:
+    """Whether any step of `history` (states, parts, 7) shifted or turned each part."""
+    centroids = transform(points.mean(axis=1, keepdims=True), history)[..., 0, :]
+    shifts = np.linalg.norm(np.diff(centroids, axis=0), axis=-1)
+    steps = multiply(history[1:, :, 3:], history[:-1, :, 3:] * [1, -1, -1, -1])
+    turns = 2 * np.arctan2(np.linalg.norm(steps[..., 1:], axis=-1), np.abs(steps[..., 0]))
+    moved: NDArray[np.bool_] = ((shifts > _LEAST_SHIFT) | (turns > _LEAST_TURN)).any(axis=0)
+    return moved

@@ -1,4 +1,16 @@
-"""The largest objects and files that are accepted. Each is checked before memory is spent."""
+"""The largest inputs that are accepted, and the checks of the arrays that callers hand in.
+
+Each limit is checked before memory is spent.
+"""
+
+import reprlib
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from assembly_suite.errors import InputError, require_integer
+from assembly_suite.raster.vectors import Doubles
 
 MAX_PARTS = 256
 MAX_POINTS = 10_000  # samples of a part
@@ -17,3 +29,58 @@ MAX_PAGES = 1000
 MAX_PAGE_BYTES = 50_000_000
 MAX_PAGE_PIXELS = 50_000_000
 MAX_MANUAL_BYTES = 500_000_000
+
+
+def check_points(points: ArrayLike) -> Doubles:
+    array = _numbers("points", points)
+    if array.ndim != 3 or array.shape[2] != 3:
+        raise InputError(f"points must have the shape (parts, points, 3), not {array.shape}.")
+    require_integer("The number of parts", array.shape[0], 1, MAX_PARTS)
+    require_integer("The number of points on a part", array.shape[1], 3, MAX_POINTS)
+    return array
+
+
+def check_poses(what: str, poses: ArrayLike, count: int) -> Doubles:
+    """The poses, with quaternions of unit length."""
+    array = _numbers(what, poses)
+    if array.shape != (count, 7):
+        raise InputError(
+            f"{what} must have the shape ({count}, 7), not {array.shape}: "
+            "a row of x, y, z, qw, qx, qy, qz for each part."
+        )
+    lengths = np.linalg.norm(array[:, 3:], axis=1)
+    if lengths.min() < SHORTEST_QUATERNION:
+        raise InputError(
+            f"{what}[{lengths.argmin()}] has a zero quaternion. No turn is 1, 0, 0, 0."
+        )
+    return np.hstack([array[:, :3], array[:, 3:] / lengths[:, None]])
+
+
+def check_divisor(divisor: float) -> float:
+    array = _numbers("scale_divisor", divisor)
+    if array.ndim or array < 1 / MAX_COORDINATE:
+        raise InputError(f"scale_divisor must be a positive number, not {reprlib.repr(divisor)}.")
+    return float(array)
+
+
+def check_groups(groups: Iterable[Iterable[int]], count: int) -> list[list[int]]:
+    try:
+        lists = [[require_integer("A part in groups", i, 0, count - 1) for i in g] for g in groups]
+    except TypeError:
+        raise InputError("groups must be lists of part indices, such as [[0], [1, 2]].") from None
+    if sorted(index for group in lists for index in group) != list(range(count)):
+        raise InputError(
+            f"groups must hold each index from 0 to {count - 1} once, not {reprlib.repr(lists)}. "
+            "A part like no other is a group of one."
+        )
+    return [group for group in lists if group]
+
+
+def _numbers(what: str, values: ArrayLike) -> Doubles:
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{what} must hold only numbers, in rows of equal length.") from None
+    if not (np.abs(array) <= MAX_COORDINATE).all():
+        raise InputError(f"{what} holds NaN, or a number beyond {MAX_COORDINATE:g}.")
+    return array

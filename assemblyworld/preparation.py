@@ -2,16 +2,16 @@
 
 import hashlib
 import json
+import math
 from collections import Counter
 
 import numpy as np
 
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assemblyworld.assembly import Assembly, Floats, Part
+from assembly_suite.raster.vectors import Doubles
+from assemblyworld.assembly import Assembly, Part, farthest_points, sample_surface, triangle_areas
 from assemblyworld.geometry import pca_frame, pose_of
 from assemblyworld.limits import MAX_COORDINATE, MAX_PARTS, MAX_TRIANGLES
-from assemblyworld.sampling import farthest_points, sample_surface, triangle_areas
-from assemblyworld.scatter import place_boxes, yaw_matrix
 from assemblyworld.task import Task
 
 PROTOCOL = "assembly-preparation-v1"
@@ -84,7 +84,7 @@ def _clean(part: Part) -> Part:
     return Part(part.id, vertices, faces)
 
 
-def _normalise(parts: list[Part]) -> tuple[list[Part], Floats, Floats, float]:
+def _normalise(parts: list[Part]) -> tuple[list[Part], Doubles, Doubles, float]:
     """Each part in its PCA frame at the task's scale; that frame in the target; the scale."""
     origins, bases = map(np.array, zip(*map(_frame, parts), strict=True))
     centred = [part.vertices - origin for part, origin in zip(parts, origins, strict=True)]
@@ -99,21 +99,21 @@ def _normalise(parts: list[Part]) -> tuple[list[Part], Floats, Floats, float]:
     return local, bases, (origins - foot) / scale, float(scale)
 
 
-def _frame(part: Part) -> tuple[Floats, Floats]:
+def _frame(part: Part) -> tuple[Doubles, Doubles]:
     try:
         return pca_frame(part.vertices)
     except InputError as error:
         raise InputError(f"Part {part.id!r}: {error}") from None
 
 
-def _sample(part: Part, seed: int, *names: str) -> Floats:
+def _sample(part: Part, seed: int, *names: str) -> Doubles:
     rng = stream(seed, *names, part.id, "surface")
     surface = sample_surface(part.vertices, part.faces, SURFACE_POINTS, rng)
     first = int(stream(seed, *names, part.id, "fps").integers(SURFACE_POINTS))
     return surface[farthest_points(surface, FPS_POINTS, first)]
 
 
-def _scatter(parts: list[Part], seed: int, *names: str) -> tuple[Floats, Floats]:
+def _scatter(parts: list[Part], seed: int, *names: str) -> tuple[Doubles, Doubles]:
     angles = (stream(seed, *names, part.id, "yaw").uniform(-np.pi, np.pi) for part in parts)
     yaws = np.stack([yaw_matrix(angle) for angle in angles])
     turned = [part.vertices @ yaw.T for part, yaw in zip(parts, yaws, strict=True)]
@@ -130,3 +130,52 @@ def _episode_id(parts: list[Part], settings: list[object]) -> str:
         digest.update(np.rint(part.vertices / size * 2**16).astype("<i4").tobytes())
         digest.update(part.faces.astype("<i4").tobytes())
     return f"awa-{digest.hexdigest()}"
+
+
+MIN_GAP = 0.02
+_ROUNDS, _DRAWS, _GROWTH = 5, 128, 1.5
+
+
+def yaw_matrix(angle: float) -> Doubles:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
+
+
+def place_boxes(low: Doubles, high: Doubles, rng: np.random.Generator) -> Doubles:
+    """Offsets that set boxes (N, 3) apart on z = 0, with their union centred on the origin."""
+    flat_low, flat_high = low[:, :2], high[:, :2]
+    order = rng.permutation(len(low))
+    offsets = np.empty_like(flat_low)
+    offsets[order] = _place_in_order(flat_low[order], flat_high[order], rng)
+    offsets -= ((flat_low + offsets).min(axis=0) + (flat_high + offsets).max(axis=0)) / 2
+    return np.column_stack([offsets, -low[:, 2]])
+
+
+def _place_in_order(low: Doubles, high: Doubles, rng: np.random.Generator) -> Doubles:
+    pitch = (high - low).max() + MIN_GAP
+    columns = math.ceil(math.sqrt(len(low)))
+    side = pitch * columns
+    for _ in range(_ROUNDS):
+        offsets = _draw_layout(low, high, side, rng)
+        if offsets is not None:
+            return offsets
+        side *= _GROWTH
+    row, column = np.divmod(np.arange(len(low)), columns)
+    centres: Doubles = np.column_stack([column, row]) * (pitch + 1e-12)
+    return centres - (low + high) / 2
+
+
+def _draw_layout(
+    low: Doubles, high: Doubles, side: float, rng: np.random.Generator
+) -> Doubles | None:
+    offsets = np.zeros_like(low)
+    for k in range(len(low)):
+        placed_low, placed_high = low[:k] + offsets[:k], high[:k] + offsets[:k]
+        for _ in range(_DRAWS):
+            offsets[k] = rng.uniform(-side / 2, side / 2, size=2)
+            gaps = np.maximum(low[k] + offsets[k] - placed_high, placed_low - high[k] - offsets[k])
+            if (gaps >= MIN_GAP).any(axis=1).all():
+                break
+        else:
+            return None
+    return offsets

@@ -1,13 +1,17 @@
-"""A prepared task: scattered parts, and all that is needed to score their poses."""
+"""A prepared task, which is scattered parts with all that scores them, and blocks of tasks."""
 
+import functools
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any, Generic, TypeVar, cast
+from weakref import WeakKeyDictionary
 
-from assemblyworld.assembly import Floats, Part
+from assembly_suite.raster.vectors import Doubles
+from assemblyworld.assembly import Part
 from assemblyworld.equivalence import equivalence_groups
-from assemblyworld.surfaces import Surface
-from assemblyworld.symmetry import true_groups
+from assemblyworld.symmetry import Surface, true_groups
 
 
 @dataclass(frozen=True)
@@ -28,8 +32,8 @@ class Task:
     name: str  # "<data set> / <sample>"
     episode_id: str
     parts: tuple[Part, ...]  # sorted by id
-    points: Floats  # (parts, 1000, 3) surface samples
-    gt_poses: Floats  # (parts, 7)
+    points: Doubles  # (parts, 1000, 3) surface samples
+    gt_poses: Doubles  # (parts, 7)
     scale_divisor: float
     known_groups: tuple[tuple[int, ...], ...] | None = None  # None leaves `groups` to find them
     steps: tuple[tuple[int, ...], ...] = ()  # the parts that each page of a manual adds
@@ -76,3 +80,47 @@ class Task:
 def object_id(index: int) -> str:
     """What the tools and archives call the part at `index`."""
     return f"part-{index + 1:04d}"
+
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def per_task(derive: F) -> F:
+    """Cache `derive(task, *settings)`. A result that refers to its task would never be freed."""
+    results: WeakKeyDictionary[Task, dict[tuple[Any, ...], Any]] = WeakKeyDictionary()
+
+    @functools.wraps(derive)
+    def cached(task: Task, *settings: Any) -> Any:
+        known = results.setdefault(task, {})
+        if settings not in known:
+            known[settings] = derive(task, *settings)
+        return known[settings]
+
+    return cast(F, cached)
+
+
+B = TypeVar("B")
+
+
+class TasksByBlock(Mapping[str, Task], Generic[B]):
+    """Listing the names, or asking whether one exists, reads no task."""
+
+    _places: dict[str, tuple[B, str]]  # "block/sample": the block, and the sample
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._places
+
+
+@dataclass(frozen=True)
+class Block:
+    """Blocks of one source hold the same objects under different conditions."""
+
+    name: str
+    source: str
+    samples: tuple[str, ...]

@@ -18,9 +18,9 @@ from assembly_suite.pools import derive_seed
 from assembly_suite.writing import atomic_file, check_destination
 from assemblyworld.assembly import Assembly
 from assemblyworld.objects import built_in
+from assemblyworld.objects.built_in import pack, unpack
 from assemblyworld.objects.catalogue import DESIGNS, generate, make
-from assemblyworld.objects.dice import Dice
-from assemblyworld.objects.storing import pack, unpack
+from assemblyworld.objects.kit import Random
 from assemblyworld.preparation import prepare
 from assemblyworld.symmetry import true_groups
 
@@ -95,8 +95,8 @@ def roster() -> Iterator[tuple[str, str, str, int]]:
 def benchmark() -> Iterator[tuple[str, str, Stored]]:
     for source, sample, name, parts in roster():
         design = next(d for designs in DESIGNS.values() for d in designs if d.name == name)
-        dice = Dice(derive_seed("benchmark", source, sample))
-        yield source, sample, freeze(make(design, (parts, parts), dice, source, sample), name)
+        rng = Random(derive_seed("benchmark", source, sample))
+        yield source, sample, freeze(make(design, (parts, parts), rng, source, sample), name)
 
 
 def tests() -> Iterator[tuple[str, str, Stored]]:

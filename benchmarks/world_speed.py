@@ -18,10 +18,10 @@ from grid_speed import Run, gymnasium_peer, rate
 
 from assembly_suite import environment_ids
 from assemblyworld.assembly import Assembly
+from assemblyworld.objects.catalogue import box_part
 from assemblyworld.preparation import prepare
-from assemblyworld.rl.example import block
-from assemblyworld.rl.reward import progress
 from assemblyworld.scene import Scene
+from assemblyworld.scoring.progress import progress
 
 CARTPOLE_RATE = 100_000
 STEPS = 600
@@ -85,7 +85,7 @@ def equal_bricks(count: int, cartpole: Run, repeats: int) -> float:
     """Milliseconds to measure the progress of a scattered wall, which is the slowest case."""
     rows, columns = np.divmod(np.arange(count), np.ceil(np.sqrt(count)))
     centres = np.column_stack([4 * columns + 2 * (rows % 2), 0 * rows, rows])
-    bricks = tuple(block(f"{k:03d}", (4, 2, 1), centre) for k, centre in enumerate(centres))
+    bricks = tuple(box_part(f"{k:03d}", (4, 2, 1), centre) for k, centre in enumerate(centres))
     scene = Scene(prepare(Assembly("benchmark", "wall", bricks)))
 
     def run() -> int:

@@ -10,8 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from assembly_suite.raster import Camera, Look, Mesh, Placed, linear, part_colour, render, srgb
-from assembly_suite.raster.lettering import font
+from assembly_suite.raster import (
+    Camera,
+    Look,
+    Mesh,
+    Placed,
+    font,
+    linear,
+    part_colour,
+    render,
+    srgb,
+)
 from chain_env.polycubes import DIRECTIONS, Cell, Piece, extent
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -1,10 +1,9 @@
 """A z-buffered, perspective rasteriser that needs no GL. Any number of threads may draw at once."""
 
 from assembly_suite.raster.camera import Camera
-from assembly_suite.raster.colours import Colour, linear, part_colour, srgb
-from assembly_suite.raster.look import Look
 from assembly_suite.raster.mesh import Mesh
-from assembly_suite.raster.picture import Picture, Placed, render
+from assembly_suite.raster.picture import Picture, Placed, font, render
+from assembly_suite.raster.shading import Colour, Look, linear, part_colour, srgb
 
 __all__ = [
     "Camera",
@@ -13,6 +12,7 @@ __all__ = [
     "Mesh",
     "Picture",
     "Placed",
+    "font",
     "linear",
     "part_colour",
     "render",

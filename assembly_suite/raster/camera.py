@@ -14,7 +14,10 @@ _NEAREST, _FARTHEST = 1e-30, 1e30  # reciprocal depths are kept in single precis
 
 
 class Camera:
-    """`fovy` is the vertical field of view in degrees. Only depths from `near` to `far` show."""
+    """A pinhole camera.
+
+    `fovy` is the vertical field of view in degrees. Only depths from `near` to `far` show.
+    """
 
     __slots__ = ("_axes", "far", "fovy", "near", "position", "target")
 
@@ -45,11 +48,11 @@ class Camera:
         return f"Camera({self.position}, {self.target}, {self.fovy}, {self.near}, {self.far})"
 
     def axes(self) -> NDArray[np.float64]:
-        """Right, up and forward, as rows. Forward points into the picture."""
+        """Return right, up and forward, as rows. Forward points into the picture."""
         return np.array(self._axes)
 
     def projection(self, size: tuple[int, int]) -> Matrix:
-        """Takes an offset from the camera to (column × depth, row × depth, depth)."""
+        """The matrix from an offset to (column × depth, row × depth, depth)."""
         height, width = size
         right, up, forward = self._axes
         focal_length = height / 2 / math.tan(math.radians(self.fovy) / 2)

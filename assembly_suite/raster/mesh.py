@@ -1,15 +1,20 @@
 """A triangle mesh, made ready for drawing."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from assembly_suite.errors import InputError
 from assembly_suite.jit import entry_point, kernel
-from assembly_suite.raster.vectors import Matrix, Vector, cross, dot, minus
-
-Floats = NDArray[np.float64]
-Faces = NDArray[np.int32]
-Indices = NDArray[np.int64]
+from assembly_suite.raster.vectors import (
+    Doubles,
+    Faces,
+    Indices,
+    corners_of,
+    cross,
+    dot,
+    minus,
+    row_of,
+)
 
 _NO_VOLUME = 1e-12  # of a shell, in a mesh of unit size
 _FOLDED = -0.9  # the cosine between normals, under which one face is the back of the other
@@ -17,7 +22,7 @@ _MOST_AT_AN_EDGE = 16  # faces that are compared
 
 
 class Mesh:
-    """Holds copies of its arrays, which must not be changed.
+    """A triangle mesh with its normals. It holds copies of its arrays, which must not be changed.
 
     `smooth` averages the normals of the triangles that share a vertex; otherwise they are flat.
     It may split the vertices of a mesh that is not closed.
@@ -39,6 +44,7 @@ class Mesh:
 
     @property
     def closed(self) -> bool:
+        """Whether every shell is closed, and all are wound the same way."""
         return self.winding != 0
 
     def _smooth_each_side(self) -> None:
@@ -59,7 +65,7 @@ class Mesh:
         self.vertices, self.normals = self.vertices[origins[used]], normals[used]
 
 
-def _checked(vertices: ArrayLike, faces: ArrayLike) -> tuple[Floats, Faces]:
+def _checked(vertices: ArrayLike, faces: ArrayLike) -> tuple[Doubles, Faces]:
     points, corners = np.array(vertices, float, order="C"), np.asarray(faces)
     if points.shape[1:] != (3,) or not np.isfinite(points).all():
         raise InputError("A mesh's vertices must be rows of 3 finite numbers.")
@@ -70,9 +76,9 @@ def _checked(vertices: ArrayLike, faces: ArrayLike) -> tuple[Floats, Faces]:
     return points, np.array(corners, np.int32, order="C")
 
 
-def _of_unit_size(vertices: Floats) -> Floats:
+def _of_unit_size(vertices: Doubles) -> Doubles:
     """So that areas and volumes neither overflow nor vanish."""
-    offsets: Floats = vertices / 2 - vertices[:1] / 2
+    offsets: Doubles = vertices / 2 - vertices[:1] / 2
     return offsets / (np.abs(offsets).max(initial=0) or 1)
 
 
@@ -82,7 +88,7 @@ def _edges(faces: Faces) -> tuple[Indices, Indices]:
     return starts << 32 | ends, ends << 32 | starts
 
 
-def _fans(faces: Faces, normals: Floats) -> Indices:
+def _fans(faces: Faces, normals: Doubles) -> Indices:
     """For each corner, the first of those that lie round its vertex on the same side."""
     forth, back = _edges(faces)
     order = forth.argsort()
@@ -97,7 +103,7 @@ def _fans(faces: Faces, normals: Floats) -> Indices:
     return fans
 
 
-def _winding(faces: Faces, volumes: Floats) -> int:
+def _winding(faces: Faces, volumes: Doubles) -> int:
     forth, back = _edges(faces)
     edges, twins = forth.argsort(), back.argsort()
     forth, back = forth[edges], back[twins]
@@ -109,21 +115,9 @@ def _winding(faces: Faces, volumes: Floats) -> int:
     return int(enclosed.min() > _NO_VOLUME) - int(enclosed.max() < -_NO_VOLUME)
 
 
-@kernel
-def row_of(table: Floats, index: int) -> Vector:
-    row = np.uint64(index)  # numba would test a signed index for counting from the end
-    return table[row, 0], table[row, 1], table[row, 2]
-
-
-@kernel
-def corners_of(table: Floats, faces: Faces, face: int) -> Matrix:
-    a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-    return row_of(table, a), row_of(table, b), row_of(table, c)
-
-
 @entry_point
 def _measure(
-    vertices: Floats, faces: Faces, smooth: bool, normals: Floats, volumes: Floats
+    vertices: Doubles, faces: Faces, smooth: bool, normals: Doubles, volumes: Doubles
 ) -> None:
     """Fill in unit normals, and six times the signed volume between each face and the origin."""
     for face in range(len(faces)):
@@ -142,7 +136,7 @@ def _measure(
 
 @entry_point
 def _find_flattest(
-    order: Indices, first: Indices, end: Indices, normals: Floats, best: Indices, bend: Floats
+    order: Indices, first: Indices, end: Indices, normals: Doubles, best: Indices, bend: Doubles
 ) -> None:
     """Of each edge's reverses, `order[first:end]`, find that whose face turns away the least."""
     for edge in range(len(best)):

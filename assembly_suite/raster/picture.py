@@ -1,20 +1,21 @@
-"""Draw placed meshes as a camera sees them."""
+"""Draw placed meshes as a camera sees them, with outlines, anti-aliasing and lettering."""
 
+import functools
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from PIL import ImageFont
 
 from assembly_suite.conventions import LARGEST_IMAGE_SIDE
 from assembly_suite.errors import require_integer
+from assembly_suite.jit import entry_point, kernel
 from assembly_suite.raster.camera import Camera
-from assembly_suite.raster.filling import Canvas, Queue
-from assembly_suite.raster.finish import draw_outlines, halve
-from assembly_suite.raster.look import Look
 from assembly_suite.raster.mesh import Mesh
-from assembly_suite.raster.triangles import draw_mesh
+from assembly_suite.raster.shading import Look
+from assembly_suite.raster.triangles import Canvas, Queue, draw_mesh
 
 _ORIGINAL_LOOK = Look()
 _UNTURNED, _UNMOVED = np.eye(3), np.zeros(3)
@@ -31,7 +32,10 @@ class Placed(NamedTuple):
 
 
 class Picture:
-    """Its arrays are fresh, and row 0 is the top. Depth and parts are those at pixels' centres."""
+    """A drawn picture: its colours, depths and parts.
+
+    Its arrays are fresh, and row 0 is the top. Depth and parts are those at pixels' centres.
+    """
 
     def __init__(self, canvas: Canvas) -> None:
         self.colour = canvas.colour.reshape(-1, canvas.width, 3)  # sRGB
@@ -61,7 +65,10 @@ def render(
     size: tuple[int, int] = (768, 1024),
     look: Look = _ORIGINAL_LOOK,
 ) -> Picture:
-    """`size` is (height, width). Where surfaces coincide exactly, the earlier one shows."""
+    """Draw the meshes.
+
+    `size` is (height, width). Where surfaces coincide exactly, the earlier one shows.
+    """
     height, width = (
         require_integer("Each side of a picture", side, 1, LARGEST_IMAGE_SIDE) for side in size
     )
@@ -78,13 +85,13 @@ def render(
 
 def _draw(placed: Sequence[Placed], camera: Camera, height: int, width: int, look: Look) -> Canvas:
     canvas = _blank(height, width, look)
-    *lamps, gloss = look.lamps
+    *lights, gloss = look.lights
     view = np.array(
         (
             *camera.projection((height, width)),
             camera.position,
             (camera.near, camera.far, gloss),
-            *lamps,
+            *lights,
         )
     )
     placing = np.empty((5, 3))
@@ -108,3 +115,79 @@ def _blank(height: int, width: int, look: Look) -> Canvas:
     nearness = both[0].view(np.float32)
     nearness.fill(0)
     return Canvas(colour.ravel(), nearness, both[1], width)
+
+
+_INK = 0.3  # what an outline leaves of a pixel's levels
+_STEP = 0.02  # the share of its depth by which a part must stand out from itself to get a line
+
+
+@entry_point
+def draw_outlines(
+    colour: NDArray[np.uint8],
+    nearness: NDArray[np.float32],
+    part: NDArray[np.int32],
+    reach: int,
+    inked: NDArray[np.bool_],
+) -> None:
+    """Darken the edges of parts, and steps in depth.
+
+    Lines `reach` pixels wide fall on the farther side, so thin parts keep their colour.
+    """
+    height, width = inked.shape
+    for down, across in ((0, reach), (reach, 0)):
+        for row in range(height - down):
+            nearnesses, next_nearnesses = nearness[row], nearness[row + down, across:]
+            parts, next_parts = part[row], part[row + down, across:]
+            for column in range(width - across):
+                here, there = nearnesses[column], next_nearnesses[column]
+                if here == 0 and there == 0:
+                    continue
+                apart = here == 0 or there == 0 or parts[column] != next_parts[column]
+                if apart or (
+                    abs(here - there) > _STEP * here
+                    and _is_step(nearness, row, column, down, across)
+                ):
+                    farther = int(there <= here)
+                    _ink(colour, inked, row + farther * down, column + farther * across)
+
+
+@kernel
+def _ink(colour: NDArray[np.uint8], inked: NDArray[np.bool_], row: int, column: int) -> None:
+    if not inked[row, column]:
+        inked[row, column] = True
+        for channel in range(3):
+            colour[row, column, channel] = int(colour[row, column, channel] * _INK)
+
+
+@kernel
+def _is_step(nearness: NDArray[np.float32], row: int, column: int, down: int, across: int) -> bool:
+    """Nearness is linear across a plane, however steep: a step shows against the slopes by it."""
+    before = _nearness_at(nearness, row - down, column - across)
+    here, there = nearness[row, column], nearness[row + down, column + across]
+    after = _nearness_at(nearness, row + 2 * down, column + 2 * across)
+    return bool(abs(here - there) > 2 * max(abs(before - here), abs(there - after)))
+
+
+@kernel
+def _nearness_at(nearness: NDArray[np.float32], row: int, column: int) -> float:
+    height, width = nearness.shape
+    return float(nearness[min(max(row, 0), height - 1), min(max(column, 0), width - 1)])
+
+
+@entry_point
+def halve(fine: NDArray[np.uint8], colour: NDArray[np.uint8]) -> None:
+    """Average each square of four samples into one pixel."""
+    for row in range(colour.shape[0]):
+        upper, lower = fine[2 * row], fine[2 * row + 1]
+        for column in range(colour.shape[1]):
+            left, right = np.uint64(2 * column), np.uint64(2 * column + 1)
+            for channel in range(3):
+                total = np.int64(upper[left, channel]) + np.int64(upper[right, channel])
+                total += np.int64(lower[left, channel]) + np.int64(lower[right, channel])
+                colour[row, column, channel] = (total + 2) >> 2
+
+
+@functools.cache
+def font(pixels: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    """The one typeface of all pictures. Pillow brings it, so it is the same on every machine."""
+    return ImageFont.load_default(max(1, pixels))

@@ -7,32 +7,167 @@ Every test is written so that a NaN, from coordinates that overflow, draws nothi
 """
 
 import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
-from assembly_suite.raster.filling import (
-    SLACK,
-    Box,
-    Canvas,
-    Queue,
-    Stamp,
-    fill_flat,
-    fill_smooth,
-    flush,
-    next_pixel,
-    slope,
-)
-from assembly_suite.raster.mesh import Faces, Floats, corners_of, row_of
-from assembly_suite.raster.shading import Lamps, levels_at, material_of, shade
+from assembly_suite.raster.shading import Levels, Lights, Material, levels_at, material_of, shade
 from assembly_suite.raster.vectors import (
+    Doubles,
+    Faces,
     Matrix,
     Vector,
     apply,
+    blend,
+    corners_of,
     cross,
     dot,
     minus,
     plus,
+    row_of,
     times,
 )
+
+SLACK = 1e-6  # pixels by which triangles grow, so that rounding leaves no crack between them
+
+Box = tuple[int, int, int, int]  # left, right, top, bottom; right and bottom are excluded
+
+
+class Canvas(NamedTuple):
+    """The buffers of a picture being drawn: flat arrays, row after row."""
+
+    colour: NDArray[np.uint8]  # three levels a pixel
+    nearness: NDArray[np.float32]  # 1 / depth, and 0 where nothing is drawn
+    part: NDArray[np.int32]  # undefined where nothing is drawn
+    width: int
+
+
+class DepthTest(NamedTuple):
+    """The part being drawn, and the range of nearness in which it shows."""
+
+    part: int
+    least: float
+    most: float
+
+
+class Queue(NamedTuple):
+    """Pixels that wait to be shaded together. It is at least as long as a row."""
+
+    pixels: NDArray[np.uint32]
+    normals: NDArray[np.float64]  # (3, pixels)
+    light: NDArray[np.int32]  # (3, pixels)
+
+
+@kernel
+def fill_flat(canvas: Canvas, box: Box, weights: Matrix, test: DepthTest, levels: Levels) -> None:
+    """Fill a triangle with one colour, a row at a time."""
+    plane, edges = blend(weights, (1.0, 1.0, 1.0)), _edges(weights)
+    for row in range(box[2], box[3]):
+        first, end = _span(edges, box, row)
+        nearness = plane[0] * first + plane[1] * row + plane[2]
+        for pixel in range(row * canvas.width + first, row * canvas.width + end):
+            if _claim(canvas, pixel, nearness, test):
+                _paint(canvas, pixel, levels)
+            nearness += plane[0]
+
+
+@kernel
+def fill_smooth(
+    canvas: Canvas,
+    box: Box,
+    weights: Matrix,
+    test: DepthTest,
+    normals: Matrix,
+    material: Material,
+    queue: Queue,
+    queued: int,
+) -> int:
+    """Queue the pixels that show, and return the queue's new length."""
+    plane, edges = blend(weights, (1.0, 1.0, 1.0)), _edges(weights)
+    across = blend(normals, (weights[0][0], weights[1][0], weights[2][0]))
+    xs, ys, zs = queue.normals[0], queue.normals[1], queue.normals[2]
+    for row in range(box[2], box[3]):
+        first, end = _span(edges, box, row)
+        if queued + end - first > len(queue.pixels):
+            queued = flush(canvas, material, queue, queued)
+        nearness = plane[0] * first + plane[1] * row + plane[2]
+        normal = blend(normals, apply(weights, (float(first), float(row), 1.0)))
+        for pixel in range(row * canvas.width + first, row * canvas.width + end):
+            if _claim(canvas, pixel, nearness, test):
+                slot = np.uint64(queued)
+                xs[slot], ys[slot], zs[slot] = normal
+                queue.pixels[slot] = pixel
+                queued += 1
+            nearness, normal = nearness + plane[0], plus(normal, across)
+    return queued
+
+
+@kernel
+def flush(canvas: Canvas, material: Material, queue: Queue, queued: int) -> int:
+    """Shade and paint the queued pixels, and return the queue's new length, which is 0."""
+    shade(material, queue.normals, queue.light, queued)
+    for slot in range(queued):
+        _paint(canvas, queue.pixels[slot], levels_at(queue.light, slot))
+    return 0
+
+
+@kernel
+def next_pixel(position: float, first: int, last: int) -> int:
+    """The first pixel at or after `position`, kept between `first` and `last`."""
+    position = position if position > first else float(first)  # NaN too
+    return int(np.ceil(position if position < last else float(last)))
+
+
+@kernel
+def slope(weight: Vector) -> float:
+    """How fast a weight changes from one pixel to the next."""
+    return abs(weight[0]) + abs(weight[1])
+
+
+@kernel
+def _edges(weights: Matrix) -> Matrix:
+    return _edge(weights[0]), _edge(weights[1]), _edge(weights[2])
+
+
+@kernel
+def _edge(weight: Vector) -> Vector:
+    """Where a weight is zero: columns per row, the column in row 0, and a sign for a left edge."""
+    inwards = weight[0] if weight[0] != 0 else 1e-100
+    scale = -1 / inwards
+    return weight[1] * scale, (weight[2] + SLACK * slope(weight)) * scale, inwards
+
+
+@kernel
+def _span(edges: Matrix, box: Box, row: int) -> tuple[int, int]:
+    left, right = _narrow(edges[0], row, float(box[0]), float(box[1]))
+    left, right = _narrow(edges[1], row, left, right)
+    left, right = _narrow(edges[2], row, left, right)
+    return next_pixel(left, box[0], box[1]), next_pixel(right, box[0], box[1])
+
+
+@kernel
+def _narrow(edge: Vector, row: int, left: float, right: float) -> tuple[float, float]:
+    column, is_left = edge[0] * row + edge[1], edge[2] > 0
+    return max(left, column if is_left else left), min(right, right if is_left else column)
+
+
+@kernel
+def _claim(canvas: Canvas, pixel: int, nearness: float, test: DepthTest) -> bool:
+    """The depth test."""
+    index, rounded = np.uint64(pixel), np.float32(nearness)
+    if rounded > canvas.nearness[index] and test.least <= nearness <= test.most:
+        canvas.nearness[index], canvas.part[index] = rounded, test.part
+        return True
+    return False
+
+
+@kernel
+def _paint(canvas: Canvas, pixel: int, levels: Levels) -> None:
+    for channel in range(3):
+        canvas.colour[np.uint64(3 * pixel + channel)] = levels[channel]
+
 
 _EDGE_ON = 1e-7  # pixels of width under which a triangle is left to its neighbours' slack
 
@@ -40,20 +175,23 @@ _EDGE_ON = 1e-7  # pixels of width under which a triangle is left to its neighbo
 @entry_point
 def draw_mesh(
     canvas: Canvas,
-    view: Floats,
-    mesh: tuple[Floats, Faces, Floats, bool, int],
-    placing: Floats,
+    view: Doubles,
+    mesh: tuple[Doubles, Faces, Doubles, bool, int],
+    placing: Doubles,
     part: int,
-    scratch: Floats,
+    scratch: Doubles,
     queue: Queue,
 ) -> None:
-    """`view` and `placing` are laid out by `picture.py`. `scratch` is (2, vertices, 3)."""
+    """Draw one mesh onto the canvas.
+
+    `view` and `placing` are laid out by `picture.py`. `scratch` is (2, vertices, 3).
+    """
     vertices, faces, normals, smooth, winding = mesh
     rotation = _matrix_at(placing, 0)
     projection = _matrix_at(view, 0)
     near, far, gloss = row_of(view, 4)
-    lamps = Lamps(row_of(view, 5), row_of(view, 6), row_of(view, 7), row_of(view, 8), gloss)
-    material = material_of(lamps, row_of(placing, 4), rotation, projection[2])
+    lights = Lights(row_of(view, 5), row_of(view, 6), row_of(view, 7), row_of(view, 8), gloss)
+    material = material_of(lights, row_of(placing, 4), rotation, projection[2])
     corners, pixels = scratch[0], scratch[1]
     offset = minus(row_of(placing, 3), row_of(view, 3))
     least_depth = _project(vertices, projection, rotation, offset, corners, pixels)
@@ -61,7 +199,7 @@ def draw_mesh(
     hidden_side = -winding if least_depth > near else 0
     mirrored = dot(rotation[0], cross(rotation[1], rotation[2])) < 0
     width, height = canvas.width, len(canvas.nearness) // canvas.width
-    stamp, queued = Stamp(part, 1 / far, 1 / near), 0
+    test, queued = DepthTest(part, 1 / far, 1 / near), 0
     for face in range(len(faces)):
         box = _bounds(corners_of(pixels, faces, face), near, width, height)
         if box[0] >= box[1] or box[2] >= box[3]:
@@ -77,28 +215,28 @@ def draw_mesh(
         if smooth:
             a, b, c = corners_of(normals, faces, face)
             facing = times(a, side), times(b, side), times(c, side)
-            queued = fill_smooth(canvas, box, weights, stamp, facing, material, queue, queued)
+            queued = fill_smooth(canvas, box, weights, test, facing, material, queue, queued)
         else:
             lone = queue.normals
             lone[0, 0], lone[1, 0], lone[2, 0] = times(row_of(normals, face), side)
             shade(material, lone, queue.light, 1)
-            fill_flat(canvas, box, weights, stamp, levels_at(queue.light, 0))
+            fill_flat(canvas, box, weights, test, levels_at(queue.light, 0))
     flush(canvas, material, queue, queued)
 
 
 @kernel
-def _matrix_at(table: Floats, row: int) -> Matrix:
+def _matrix_at(table: Doubles, row: int) -> Matrix:
     return row_of(table, row), row_of(table, row + 1), row_of(table, row + 2)
 
 
 @kernel
 def _project(
-    vertices: Floats,
+    vertices: Doubles,
     projection: Matrix,
     rotation: Matrix,
     offset: Vector,
-    corners: Floats,
-    pixels: Floats,
+    corners: Doubles,
+    pixels: Doubles,
 ) -> float:
     """Fill in each vertex as a corner and as (column, row, depth). Return the least depth."""
     least_depth = math.inf

@@ -1,14 +1,56 @@
-"""Collect the parts of a design, cut their joints, and make an `Assembly` of them."""
+"""What a design is given: random choices, and a kit that joins its parts into an `Assembly`."""
 
+import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 from manifold3d import Manifold
 
-from assemblyworld.assembly import Assembly, Faces, Floats, Part
-from assemblyworld.objects.dice import Dice
-from assemblyworld.objects.patterns import ALONE, Pattern
+from assembly_suite.raster.vectors import Doubles, Faces
+from assemblyworld.assembly import Assembly, Part
+from assemblyworld.objects.modelling import ALONE, Pattern
+
+T = TypeVar("T")
+
+
+class Random:
+    """Uses `random.random` alone: the one stream that Python promises never to change."""
+
+    def __init__(self, seed: int) -> None:
+        self._next = random.Random(seed).random
+        self.richness = 0.5  # from 0 to 1: how readily a design takes more parts
+
+    def between(self, low: float, high: float) -> float:
+        return low + (high - low) * self._next()
+
+    def chance(self, probability: float = 0.5) -> bool:
+        return self._next() < probability
+
+    def whole(self, low: int, high: int) -> int:
+        """Both ends are included."""
+        return low + int((high - low + 1) * self._next())
+
+    def pick(self, *options: T) -> T:
+        return options[self.whole(0, len(options) - 1)]
+
+    def shuffled(self, items: Sequence[T]) -> list[T]:
+        return sorted(items, key=lambda _: self._next())
+
+    def noise(self, count: int) -> Doubles:
+        """Numbers from -1 to 1."""
+        return np.array([2 * self._next() - 1 for _ in range(count)])
+
+    def extra(self) -> bool:
+        """Whether to add an optional part."""
+        return self.chance(self.richness)
+
+    def several(self, low: int, high: int) -> int:
+        """How many of a repeated part to add."""
+        return low + sum(self.extra() for _ in range(high - low))
+
 
 _NEGLIGIBLE = 1e-7  # of a part's size, or of its volume
 
@@ -46,11 +88,11 @@ class Kit:
         self.add(shape, pattern)
         self._cuts += [(self._batches[-1], earlier) for earlier in self._batches[:-1]]
 
-    def assembly(self, dataset: str, sample: str, dice: Dice) -> Assembly | None:
+    def assembly(self, dataset: str, sample: str, rng: Random) -> Assembly | None:
         """None if a joint cuts a part in two. Ids are random, so that they give nothing away."""
         for work, tool in self._cuts:
             _cut(work, tool)
-        ids = iter(dice.shuffled([f"{number:02d}" for number in range(100)]))
+        ids = iter(rng.shuffled([f"{number:02d}" for number in range(100)]))
         pages = []
         for batch in self._batches:
             pieces = solid_pieces(batch.shape)
@@ -69,7 +111,7 @@ def solid_pieces(shape: Manifold) -> list[Manifold]:
     return [piece for piece in shape.decompose() if abs(piece.volume()) > least]
 
 
-def canonical_mesh(shape: Manifold) -> tuple[Floats, Faces]:
+def canonical_mesh(shape: Manifold) -> tuple[Doubles, Faces]:
     """Vertices by position and faces by vertex, whatever order the library gives."""
     size = float(np.ptp(_bounds(shape), axis=0).max())
     mesh = shape.as_original().simplify(_NEGLIGIBLE * size).to_mesh64()
@@ -96,11 +138,11 @@ def _cut(work: _Batch, tool: _Batch) -> None:
                 work.shape = rest
 
 
-def _bounds(shape: Manifold) -> Floats:
+def _bounds(shape: Manifold) -> Doubles:
     return np.reshape(shape.bounding_box(), (2, 3))
 
 
-def _placed(name: str, vertices: Floats, faces: Faces, motion: Floats) -> Part:
+def _placed(name: str, vertices: Doubles, faces: Faces, motion: Doubles) -> Part:
     mirrored = np.linalg.det(motion[:, :3]) < 0
     moved = vertices @ motion[:, :3].T + motion[:, 3]
     return Part(name, moved, faces[:, [0, 2, 1]] if mirrored else faces)

@@ -8,12 +8,12 @@ import numpy as np
 
 from assembly_suite.errors import InputError, require_choice, require_integer
 from assembly_suite.pools import derive_seed
-from assemblyworld.assembly import Floats, Part
+from assembly_suite.raster.vectors import Doubles
+from assemblyworld.assembly import Part
 from assemblyworld.geometry import compose, identity_poses, invert, pose_of, transform
 from assemblyworld.objects.built_in import BLOCKS, SAMPLES, TEST_BLOCKS, stored_object
 from assemblyworld.objects.catalogue import DESIGNS, generate
-from assemblyworld.preparation import prepare, stream
-from assemblyworld.scatter import MIN_GAP, place_boxes, yaw_matrix
+from assemblyworld.preparation import MIN_GAP, place_boxes, prepare, stream, yaw_matrix
 from assemblyworld.task import Task
 
 VARIANTS = ("layout", "missing", "distractor")
@@ -112,13 +112,13 @@ def _reordered(task: Task, order: list[int]) -> Task:
     )
 
 
-def _free_place(part: Part, others: Sequence[Part], rng: np.random.Generator) -> Floats:
+def _free_place(part: Part, others: Sequence[Part], rng: np.random.Generator) -> Doubles:
     """A shift in X and Y that sets the part among the others, and clear of them."""
     (low,), (high,) = _boxes([part])[..., :2]
     lows, highs = _boxes(others)[..., :2]
     centre, reach = (highs.max(axis=0) + lows.min(axis=0)) / 2, np.ptp([lows, highs], (0, 1)) / 2
     while True:
-        shift: Floats = centre + rng.uniform(-1, 1, 2) * (reach + MIN_GAP) - (low + high) / 2
+        shift: Doubles = centre + rng.uniform(-1, 1, 2) * (reach + MIN_GAP) - (low + high) / 2
         if (np.maximum(low + shift - highs, lows - high - shift) >= MIN_GAP).any(axis=1).all():
             return shift
         reach = (reach + MIN_GAP) * _OUTWARDS
@@ -132,17 +132,17 @@ def _free_id(parts: Sequence[Part], rng: np.random.Generator) -> str:
     return str(free[rng.integers(len(free))]).zfill(width)
 
 
-def _spreads(task: Task) -> Floats:
+def _spreads(task: Task) -> Doubles:
     """Each part's standard deviations along its principal axes."""
     centred = task.points - task.points.mean(axis=1, keepdims=True)
-    spreads: Floats = np.linalg.svd(centred, compute_uv=False) / np.sqrt(centred.shape[1])
+    spreads: Doubles = np.linalg.svd(centred, compute_uv=False) / np.sqrt(centred.shape[1])
     return spreads
 
 
-def _boxes(parts: Iterable[Part]) -> Floats:
+def _boxes(parts: Iterable[Part]) -> Doubles:
     """The lowest corners, then the highest."""
     return np.stack([(p.vertices.min(axis=0), p.vertices.max(axis=0)) for p in parts], axis=1)
 
 
-def _moved(part: Part, pose: Floats) -> Part:
+def _moved(part: Part, pose: Doubles) -> Part:
     return replace(part, vertices=transform(part.vertices, pose))

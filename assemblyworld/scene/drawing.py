@@ -1,16 +1,33 @@
-"""Pictures of posed parts."""
+"""Pictures of a scene's posed parts, and of imported objects, assembled and exploded."""
 
 import io
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageDraw
 
-from assembly_suite.raster import Colour, Look, Mesh, Picture, Placed, part_colour, render
-from assemblyworld.scene.memo import per_task
-from assemblyworld.scene.state import Scene
-from assemblyworld.task import Page, Task
+from assembly_suite.errors import InputError
+from assembly_suite.raster import (
+    Camera,
+    Colour,
+    Look,
+    Mesh,
+    Picture,
+    Placed,
+    font,
+    part_colour,
+    render,
+)
+from assembly_suite.raster.vectors import Doubles
+from assembly_suite.terminal import printable
+from assembly_suite.writing import check_destination
+from assemblyworld.geometry import rotation_matrix, transform
+from assemblyworld.scene.state import Scene, framing
+from assemblyworld.task import Page, Task, per_task
 
 CAPTURE_SIZE = (768, 1024)
 PLAIN: Colour = (0.70, 0.73, 0.79)
@@ -56,3 +73,71 @@ def as_png(pixels: Pixels) -> Page:
     file = io.BytesIO()
     Image.fromarray(pixels).save(file, "PNG", compress_level=1)
     return Page(file.getvalue(), "image/png")
+
+
+_SIZE = (600, 700)  # of each view
+_OVERVIEW_LOOK = Look(background=(1.0, 1.0, 1.0), outlines=True, antialias=True)
+_SPREAD = 1.2  # how much farther from the middle each part goes
+_NESTED = 0.05  # of the object's size: parts whose centres are closer would stay inside each other
+_LONGEST_LABEL = 30
+_SMALL = 70  # pixels of height
+
+
+def check_picture(path: Path, overwrite: bool) -> None:
+    if path.suffix.lower() != ".png":
+        raise InputError(f"{path}: the picture is a PNG. Give a name that ends in .png.")
+    check_destination(path, overwrite)
+
+
+def picture_of(rows: Sequence[Pixels]) -> bytes:
+    return as_png(np.vstack(rows)).data
+
+
+def draw_object(name: str, task: Task) -> Pixels:
+    """One row of the picture. Parts are named in the exploded view."""
+    posed = map(transform, (part.vertices for part in task.parts), task.gt_poses)
+    boxes = np.array([(vertices.min(axis=0), vertices.max(axis=0)) for vertices in posed])
+    shifts = _explode(boxes)
+    whole, _ = _view(task, boxes, 0 * shifts, f"{name}, assembled")
+    apart, camera = _view(task, boxes, shifts, "exploded")
+    for part, box in zip(task.parts, boxes + shifts[:, None], strict=True):
+        seen = camera.project(list(itertools.product(*box.T)), _SIZE)
+        column, row = seen.mean(axis=0)
+        if np.ptp(seen[:, 1]) < _SMALL:  # its name would hide it
+            row = seen[:, 1].max() + 6
+        _write(apart, [column, row], part.id[:_LONGEST_LABEL], 13, "mm")
+    return np.hstack([np.asarray(whole), np.asarray(apart)])
+
+
+def _explode(boxes: Doubles) -> Doubles:
+    """Each part moves away from the middle. One that is nested in another is lifted out of it."""
+    centres, heights = boxes.mean(axis=1), boxes[:, 1, 2] - boxes[:, 0, 2]
+    size = np.ptp(boxes.reshape(-1, 3), axis=0).max()
+    places = centres + _SPREAD * (centres - centres.mean(axis=0))
+    for part in range(len(boxes)):
+        for other in np.flatnonzero(
+            np.abs(centres[:part] - centres[part]).max(axis=1) < _NESTED * size
+        ):
+            clear = places[other, 2] + (heights[part] + heights[other]) / 2 + 2 * _NESTED * size
+            places[part, 2] = max(places[part, 2], clear)
+    shifts: Doubles = places - centres
+    return shifts
+
+
+def _view(task: Task, boxes: Doubles, shifts: Doubles, title: str) -> tuple[Image.Image, Camera]:
+    rotations, positions = rotation_matrix(task.gt_poses[:, 3:]), task.gt_poses[:, :3] + shifts
+    placed = [
+        Placed(mesh, part_colour(part), part, rotations[part], positions[part])
+        for part, mesh in enumerate(meshes_of(task, False))
+    ]
+    camera = framing((boxes + shifts[:, None]).reshape(-1, 3))
+    image = Image.fromarray(render(placed, camera, _SIZE, _OVERVIEW_LOOK).colour)
+    _write(image, [12, 10], title, 18, "la")
+    return image, camera
+
+
+def _write(image: Image.Image, place: list[float], text: str, size: int, anchor: str) -> None:
+    pen, (x, y) = ImageDraw.Draw(image), place
+    pen.text(
+        (x, y), printable(text), "black", font(size), anchor, stroke_width=2, stroke_fill="white"
+    )

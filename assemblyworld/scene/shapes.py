@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assemblyworld.assembly import Floats, Part
-from assemblyworld.scene.memo import per_task
-from assemblyworld.task import Task
+from assembly_suite.raster.vectors import Doubles
+from assemblyworld.assembly import Part
+from assemblyworld.task import Task, per_task
 
 _TIED = 1e-5  # the relative gap under which two spreads count as equal
 _BALANCED = 1e-4  # the skew under which a part counts as leaning neither way
@@ -22,12 +22,12 @@ _WEIGHTS = np.array([-27, 25, 25, 25]) / 48
 class Shapes(NamedTuple):
     """A row for each part, at the identity pose. Axes run from the longest to the thinnest."""
 
-    areas: Floats  # (parts,)
-    centroids: Floats  # (parts, 3)
-    axes: Floats  # (parts, 3, 3), a right-handed basis in columns
-    spreads: Floats  # (parts, 3), the standard deviation along each axis
-    skews: Floats  # (parts, 3), the mean of x |x|² along each axis, free of scale
-    extents: Floats  # (parts, 3), how far the vertices reach from the centroid along each axis
+    areas: Doubles  # (parts,)
+    centroids: Doubles  # (parts, 3)
+    axes: Doubles  # (parts, 3, 3), a right-handed basis in columns
+    spreads: Doubles  # (parts, 3), the standard deviation along each axis
+    skews: Doubles  # (parts, 3), the mean of x |x|² along each axis, free of scale
+    extents: Doubles  # (parts, 3), how far the vertices reach from the centroid along each axis
 
 
 @per_task
@@ -35,7 +35,7 @@ def shapes_of(task: Task) -> Shapes:
     return Shapes(*map(np.array, zip(*map(_measure, task.parts), strict=True)))
 
 
-def _measure(part: Part) -> tuple[float, Floats, Floats, Floats, Floats, Floats]:
+def _measure(part: Part) -> tuple[float, Doubles, Doubles, Doubles, Doubles, Doubles]:
     corners = part.vertices[part.faces.T]
     normals = np.cross(corners[1] - corners[0], corners[2] - corners[0])
     areas = np.linalg.norm(normals, axis=1) / 2
@@ -54,7 +54,7 @@ def _measure(part: Part) -> tuple[float, Floats, Floats, Floats, Floats, Floats]
     return areas.sum(), centroid, axes, np.sqrt(variances[::-1].clip(0)), third @ axes, extents
 
 
-def _break_ties(variances: Floats, axes: Floats, triangle: Floats, normal: Floats) -> None:
+def _break_ties(variances: Doubles, axes: Doubles, triangle: Doubles, normal: Doubles) -> None:
     """Where any axes would do, as across a square leg, square them up with a large triangle."""
     low, high = np.diff(variances) < _TIED * variances[1:]
     if low or high:
@@ -65,12 +65,12 @@ def _break_ties(variances: Floats, axes: Floats, triangle: Floats, normal: Float
         tied[:] = tied @ np.linalg.eigh(tied.T @ guide @ tied)[1]
 
 
-def _point_along_skew(axes: Floats, third: Floats) -> Floats:
+def _point_along_skew(axes: Doubles, third: Doubles) -> Doubles:
     """Two axes point the way that the part leans; the least telling one makes them right-handed."""
     skew = third @ axes
     skew[np.abs(skew) < _BALANCED] = 0
     # Where the part does not lean, the solver's choice of sign must not show.
     fallback = axes[np.abs(axes).argmax(axis=0), range(3)]
-    signed: Floats = axes * np.sign(np.where(skew == 0, fallback, skew))
+    signed: Doubles = axes * np.sign(np.where(skew == 0, fallback, skew))
     signed[:, np.abs(skew).argmin()] *= np.sign(np.linalg.det(signed))
     return signed

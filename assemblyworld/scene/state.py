@@ -1,5 +1,6 @@
-"""All that changes in an episode. A change that is refused leaves everything as it was."""
+"""The poses, groups and camera of a scene. A refused change leaves everything as it was."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,14 +9,10 @@ from numpy.typing import ArrayLike
 
 from assembly_suite.errors import InputError
 from assembly_suite.raster import Camera
-from assemblyworld.assembly import Floats
-from assemblyworld.geometry import identity_poses, multiply, rotation_matrix, transform
-from assemblyworld.limits import MAX_COORDINATE, SHORTEST_QUATERNION
-from assemblyworld.scene.camera import framing, orbit
-from assemblyworld.scene.memo import per_task
-from assemblyworld.scoring.failures import moved_parts
-from assemblyworld.scoring.inputs import check_poses
-from assemblyworld.task import Task, object_id
+from assembly_suite.raster.vectors import Doubles
+from assemblyworld.geometry import identity_poses, moved_parts, multiply, rotation_matrix, transform
+from assemblyworld.limits import MAX_COORDINATE, SHORTEST_QUATERNION, check_poses
+from assemblyworld.task import Task, object_id, per_task
 
 
 class Group(NamedTuple):
@@ -62,12 +59,12 @@ class Scene:
         members = (self.groups[i].members if i in self.groups else [self.find(i)] for i in ids)
         return list(dict.fromkeys(part for parts in members for part in parts))
 
-    def translate(self, parts: list[int], delta: Floats) -> None:
+    def translate(self, parts: list[int], delta: Doubles) -> None:
         poses = self.poses[parts]
         poses[:, :3] += delta
         self._edit(parts, poses)
 
-    def rotate(self, parts: list[int], turn: Floats, pivot: ArrayLike | None = None) -> None:
+    def rotate(self, parts: list[int], turn: Doubles, pivot: ArrayLike | None = None) -> None:
         """Turn by a quaternion. The pivot defaults to the mean position, which is no centroid."""
         positions, quaternions = np.hsplit(self.poses[parts], [3])
         centre = positions.mean(axis=0) if pivot is None else np.asarray(pivot)
@@ -109,7 +106,7 @@ class Scene:
         self.camera = camera
         self.index += 1
 
-    def _edit(self, parts: list[int], poses: Floats) -> None:
+    def _edit(self, parts: list[int], poses: Doubles) -> None:
         _check_reach(poses)
         self.poses, self.rotations = self.poses.copy(), self.rotations.copy()
         self.poses[parts], self.rotations[parts] = poses, rotation_matrix(poses[:, 3:])
@@ -117,7 +114,7 @@ class Scene:
         self.index += 1
 
 
-def camera_on(task: Task, poses: Floats) -> Camera:
+def camera_on(task: Task, poses: Doubles) -> Camera:
     posed = (transform(part.vertices, pose) for part, pose in zip(task.parts, poses, strict=True))
     return framing(np.concatenate(list(posed)))
 
@@ -127,13 +124,39 @@ def _first_camera(task: Task) -> Camera:
     return framing(np.concatenate([part.vertices for part in task.parts]))
 
 
-def _unit(quaternions: Floats) -> Floats:
-    norms: Floats = np.hypot.reduce(quaternions, axis=-1, keepdims=True)
+def _unit(quaternions: Doubles) -> Doubles:
+    norms: Doubles = np.hypot.reduce(quaternions, axis=-1, keepdims=True)
     if (norms < SHORTEST_QUATERNION).any():
         raise InputError("A quaternion must not be zero. [1, 0, 0, 0] is no rotation.")
     return quaternions / norms
 
 
-def _check_reach(numbers: Floats) -> None:
+def _check_reach(numbers: Doubles) -> None:
     if not np.abs(numbers).max() <= MAX_COORDINATE:
         raise InputError(f"Coordinates must be finite, and within {MAX_COORDINATE:g} of zero.")
+
+
+_VIEWPOINT = np.array([1.3, -1.8, 1.5]) / math.hypot(1.3, -1.8, 1.5)
+_DISTANCE = 3.5  # in radii of what is framed
+_SHORTEST = 0.01
+_POLE_GAP = 0.02  # radians
+
+
+def framing(vertices: Doubles) -> Camera:
+    """The original's first view of these vertices."""
+    low, high = vertices.min(axis=0), vertices.max(axis=0)
+    centre, radius = (low + high) / 2, max(math.dist(low, high) / 2, _SHORTEST)
+    return Camera(centre + _DISTANCE * radius * _VIEWPOINT, centre)
+
+
+def orbit(camera: Camera, yaw: float, pitch: float, zoom: float, right: float, up: float) -> Camera:
+    """A positive pitch lowers the camera, and a zoom above 1 moves it away."""
+    x, y, z = np.subtract(camera.position, camera.target).tolist()
+    distance = max(math.hypot(x, y, z) * zoom, _SHORTEST)
+    azimuth = math.atan2(y, x) + math.radians(yaw)
+    polar = math.atan2(math.hypot(x, y), z) + math.radians(pitch)
+    polar = min(max(polar, _POLE_GAP), math.pi - _POLE_GAP)
+    level = distance * math.sin(polar)
+    offset = level * math.cos(azimuth), level * math.sin(azimuth), distance * math.cos(polar)
+    target = np.array((right, up, 0.0)) @ camera.axes() + camera.target
+    return Camera(target + offset, target)

@@ -1,4 +1,4 @@
-"""Scores of an assembly, and statistics over many."""
+"""Scores of an assembly: the paper's, the anchor protocol's, our robust one, and progress."""
 
 from assemblyworld.scoring.anchor import AnchorScore, anchor_score
 from assemblyworld.scoring.official import Score, score_poses, score_task

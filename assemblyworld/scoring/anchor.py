@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from assembly_suite.errors import require_integer
-from assemblyworld.assembly import Floats, Part
+from assembly_suite.raster.vectors import Doubles
+from assemblyworld.assembly import Part, sample_surface, triangle_areas
 from assemblyworld.geometry import (
     chamfer,
     compose,
@@ -15,9 +16,8 @@ from assemblyworld.geometry import (
     squared_gaps,
     transform,
 )
-from assemblyworld.sampling import sample_surface, triangle_areas
-from assemblyworld.scoring.failures import PART_THRESHOLD
-from assemblyworld.scoring.inputs import check_poses
+from assemblyworld.limits import check_poses
+from assemblyworld.scoring.official import PART_THRESHOLD
 from assemblyworld.task import Task
 
 PROTOCOL = "garf-style-anchor-v1"
@@ -65,7 +65,7 @@ def anchor_score(task: Task, poses: ArrayLike, seed: int = 42) -> AnchorScore:
     )
 
 
-def share_samples(areas: Floats) -> list[int]:
+def share_samples(areas: Doubles) -> list[int]:
     """The least to each part, the rest by area, and what rounding leaves to the largest."""
     spare = max(SAMPLES - FEWEST_SAMPLES * len(areas), 0)
     shares = (spare * areas / areas.sum()).astype(int)
@@ -73,7 +73,7 @@ def share_samples(areas: Floats) -> list[int]:
     return [FEWEST_SAMPLES + int(share) for share in shares]
 
 
-def _unit(parts: list[Part], gt_poses: Floats, source_scale: float | None) -> float:
+def _unit(parts: list[Part], gt_poses: Doubles, source_scale: float | None) -> float:
     """The longest side of any assembled part's box, but at least one unit of the source."""
     boxes = (
         np.ptp(transform(p.vertices, pose), axis=0) for p, pose in zip(parts, gt_poses, strict=True)
@@ -82,16 +82,16 @@ def _unit(parts: list[Part], gt_poses: Floats, source_scale: float | None) -> fl
     return longest if source_scale is None else max(longest, 1 / source_scale)
 
 
-def _euler(poses: Floats) -> Floats:
+def _euler(poses: Doubles) -> Doubles:
     """Intrinsic XYZ angles. SciPy's own warns where the middle one is a right angle."""
     m = rotation_matrix(poses[:, 3:])
     cosine = np.hypot(m[:, 0, 0], m[:, 0, 1])
     locked = cosine < 1e-7
     x = np.where(locked, np.arctan2(m[:, 2, 1], m[:, 1, 1]), np.arctan2(-m[:, 1, 2], m[:, 2, 2]))
     z = np.where(locked, 0.0, np.arctan2(-m[:, 0, 1], m[:, 0, 0]))
-    angles: Floats = np.degrees(np.column_stack([x, np.arctan2(m[:, 0, 2], cosine), z]))
+    angles: Doubles = np.degrees(np.column_stack([x, np.arctan2(m[:, 0, 2], cosine), z]))
     return angles
 
 
-def _mean_rms(errors: Floats) -> float:
+def _mean_rms(errors: Doubles) -> float:
     return float(np.sqrt((errors**2).mean(axis=1)).mean())

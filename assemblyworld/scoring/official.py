@@ -1,27 +1,109 @@
-"""The paper's scores, by the protocol `assembly-evaluation-v1`."""
+"""The paper's scores and failure classes, by the protocol `assembly-evaluation-v1`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 
 from assembly_suite.errors import InputError
-from assemblyworld.assembly import Floats
+from assembly_suite.raster.vectors import Doubles
 from assemblyworld.geometry import (
     chamfer,
     compose,
     identity_poses,
     invert,
+    moved_parts,
     rotation_matrix,
     transform,
 )
-from assemblyworld.registration import Motion
-from assemblyworld.scoring.alignment import Alignment, align, coincide
-from assemblyworld.scoring.failures import PART_THRESHOLD, failure_class, moved_parts
-from assemblyworld.scoring.inputs import check_divisor, check_groups, check_points, check_poses
+from assemblyworld.limits import check_divisor, check_groups, check_points, check_poses
+from assemblyworld.registration import IcpFit, Motion, Registration, pca_starts
 from assemblyworld.task import Task
+
+PART_THRESHOLD = 0.01
+_NEAR, _FAR = 0.1, 3.0  # between centroids
+
+
+def failure_class(chamfer: float, distance: float, centred_chamfer: float, moved: bool) -> str:
+    """`distance` is between centroids, and `centred_chamfer` is what remains without it."""
+    if chamfer <= PART_THRESHOLD:
+        return "Correct"
+    if not moved:
+        return "Never moved"
+    if distance > _FAR:
+        return "Far displaced"
+    if centred_chamfer <= PART_THRESHOLD:
+        return "Near threshold" if distance <= _NEAR else "Translation dominated"
+    return "Orientation dominated" if distance <= _NEAR else "Mixed"
+
+
+_ROUNDING = 1e-12  # motions that agree so closely are one motion, computed along two paths
+_PERFECT = 1e-18  # a Chamfer distance that nothing can beat by a figure that shows in a score
+
+
+class Candidate(NamedTuple):
+    seed: str
+    chamfer: float
+    iterations: int
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """It acts on coordinates that are divided by the scale. `seed` names the winning start."""
+
+    rotation: Doubles
+    translation: Doubles
+    chamfer: float
+    seed: str
+    best_iteration: int
+    iterations: int
+    converged: bool
+    candidates: tuple[Candidate, ...]
+
+
+def align(cloud: Doubles, target: Doubles, part_starts: list[Motion]) -> Alignment:
+    """`cloud` and `target` hold the same samples, in the same order."""
+    registration = Registration(cloud, target)
+    if coincide(part_starts[0].apply(cloud), target):
+        fits = {"part-0": registration.refine(part_starts[0])}
+    else:
+        fits = _refine_all(registration, _starts(cloud, target, part_starts))
+    seed = min(fits, key=lambda name: fits[name].chamfer)
+    best = fits[seed]
+    rotation, translation = best.motion
+    candidates = tuple(Candidate(name, d.chamfer, d.iterations) for name, d in fits.items())
+    progress = best.best_iteration, best.iterations, best.converged
+    return Alignment(rotation, translation, best.chamfer, seed, *progress, candidates)
+
+
+def coincide(cloud: Doubles, target: Doubles) -> bool:
+    """Whether each sample lies on its own target, but for rounding."""
+    return bool(2 * ((cloud - target) ** 2).sum(axis=-1).mean() <= _PERFECT)
+
+
+def _starts(cloud: Doubles, target: Doubles, part_starts: list[Motion]) -> dict[str, Motion]:
+    try:
+        starts = {f"pca-{k}": start for k, start in enumerate(pca_starts(cloud, target))}
+    except InputError:
+        raise InputError(
+            "The assembly cannot be registered: for its length, it is as thin as a line. "
+            "Look for a part that is millions of units away."
+        ) from None
+    return starts | {f"part-{k}": start for k, start in enumerate(part_starts)}
+
+
+def _refine_all(registration: Registration, starts: dict[str, Motion]) -> dict[str, IcpFit]:
+    """Parts that are right relative to each other give the same start, which is refined once."""
+    numbers = np.array([np.append(*start) for start in starts.values()])
+    fits: list[IcpFit] = []
+    for k, start in enumerate(starts.values()):
+        first = int((np.abs(numbers - numbers[k]).max(axis=1) <= _ROUNDING).argmax())
+        fits.append(fits[first] if first < k else registration.refine(start))
+    return dict(zip(starts, fits, strict=True))
+
 
 PROTOCOL = "assembly-evaluation-v1"
 SHAPE_THRESHOLD = 0.02
@@ -113,13 +195,13 @@ def score_task(task: Task, poses: ArrayLike, moved: Sequence[bool] | None = None
     return replace(score, parts=tuple(parts))
 
 
-def _match(clouds: Floats, targets: Floats, group: list[int]) -> list[tuple[int, int, float]]:
+def _match(clouds: Doubles, targets: Doubles, group: list[int]) -> list[tuple[int, int, float]]:
     costs = np.array([[chamfer(clouds[i], targets[j]) for j in group] for i in group])
     pairs = zip(*linear_sum_assignment(costs), strict=True)
     return [(group[row], group[column], float(costs[row, column])) for row, column in pairs]
 
 
-def _judge(i: int, j: int, cost: float, cloud: Floats, target: Floats, moved: bool) -> PartScore:
+def _judge(i: int, j: int, cost: float, cloud: Doubles, target: Doubles, moved: bool) -> PartScore:
     offset = cloud.mean(axis=0) - target.mean(axis=0)
     distance, centred = float(np.linalg.norm(offset)), chamfer(cloud - offset, target)
     reason = failure_class(cost, distance, centred, moved)

@@ -13,14 +13,13 @@ from assembly_suite.terminal import counted
 from assembly_suite.tools import Arguments
 from assemblyworld import tasks
 from assemblyworld.env import FRAMES_PER_SECOND, WorldEnv
-from assemblyworld.files.hub import INDEX
-from assemblyworld.files.manifest import ObjectFile
-from assemblyworld.files.poses import PoseFile, read_pose_file
-from assemblyworld.files.sources import check_object, is_object_source
-from assemblyworld.rl.reward import progress
+from assemblyworld.packages.package import INDEX
 from assemblyworld.scene.drawing import Style, draw
 from assemblyworld.scoring import robust_score
+from assemblyworld.scoring.progress import progress
+from assemblyworld.sources import check_object, is_object_source
 from assemblyworld.task import object_id
+from assemblyworld.user_objects import ObjectFile
 from baselines.agents.pictures import leading_pages
 from baselines.agents.prompts import Answer, Prompt
 from baselines.evaluation.file_kinds import FileKind
@@ -33,6 +32,7 @@ from baselines.evaluation.viewer import (
     StepDescriber,
     StepFigures,
 )
+from baselines.world.attempts import PoseFile, read_pose_file
 from baselines.world.players import PLAYERS
 from baselines.world.report import WorldReport
 

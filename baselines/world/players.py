@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from assembly_suite.raster.vectors import Doubles
 from assembly_suite.tools import Call
-from assemblyworld.assembly import Floats
 from assemblyworld.env import WorldEnv
 from assemblyworld.geometry import compose, pose_of, transform
-from assemblyworld.references import manual_steps
 from assemblyworld.scene import Scene
-from assemblyworld.scene.camera import framing
+from assemblyworld.scene.references import manual_steps
+from assemblyworld.scene.state import framing
 from assemblyworld.task import object_id
 
 RANDOM_CALLS_PER_PART = 5
@@ -50,7 +50,7 @@ def noisy_oracle(env: WorldEnv, rng: np.random.Generator) -> Iterator[Call]:
     return _assemble(scene, compose(slips, task.gt_poses))
 
 
-def _assemble(scene: Scene, poses: Floats) -> Iterator[Call]:
+def _assemble(scene: Scene, poses: Doubles) -> Iterator[Call]:
     for step in manual_steps(scene.task):
         for part in step:
             pose = {"position": poses[part, :3].tolist(), "quaternion": poses[part, 3:].tolist()}
@@ -58,7 +58,7 @@ def _assemble(scene: Scene, poses: Floats) -> Iterator[Call]:
     yield _close_up(scene, poses)
 
 
-def _close_up(scene: Scene, poses: Floats) -> Call:
+def _close_up(scene: Scene, poses: Doubles) -> Call:
     scored, camera = scene.task.scored, scene.camera
     wanted = framing(transform(scene.task.points[scored], poses[scored]).reshape(-1, 3))
     right, up, ahead = (camera.axes() @ np.subtract(wanted.target, camera.target)).tolist()

@@ -10,23 +10,10 @@ from typing import get_args
 
 from assembly_suite.recording import NO_CALL, Recording, read_recording, replay_steps
 from assembly_suite.recording.ledger import Claim
-from assemblyworld.files.attempts import read_attempt
-from assemblyworld.files.catalogue import Attempt, Catalogue
-from assemblyworld.files.export import world_of
-from assemblyworld.files.reports import Row, result_of, score_attempt, shared_benchmark
 from assemblyworld.objects import benchmark as built_in
 from assemblyworld.objects import id_tests
-from assemblyworld.scene.arguments import TOOLBOX
-from assemblyworld.scoring.statistics import bootstrap_interval
-from assemblyworld.scoring.summary import (
-    METRICS,
-    ROBUST_METRICS,
-    Block,
-    Result,
-    compare,
-    summarise,
-    task_means,
-)
+from assemblyworld.scene.tools import TOOLBOX
+from assemblyworld.task import Block
 from baselines.evaluation.episodes import (
     BENCHMARK,
     CUSTOM,
@@ -38,6 +25,18 @@ from baselines.evaluation.episodes import (
 )
 from baselines.evaluation.report import BySystem, ReportSection, execution_tables, nested_rows
 from baselines.evaluation.tables import Table, count_columns, tabulate
+from baselines.world.attempts import read_attempt, world_of
+from baselines.world.catalogue import Attempt, Catalogue
+from baselines.world.scores import ScoreRow, result_of, score_attempt, shared_benchmark
+from baselines.world.statistics import (
+    METRICS,
+    ROBUST_METRICS,
+    TaskScores,
+    bootstrap_interval,
+    compare,
+    summarise,
+    task_means,
+)
 
 _SCORES = {"scd": ("SCD", ".2f"), "pa": ("PA", ".3f"), "sr": ("SR", ".3f")}
 _SCORES |= {"robust_pa": ("robust PA", ".3f"), "robust_sr": ("robust SR", ".3f")}
@@ -50,14 +49,14 @@ _ALSO_INSPECTING = ("move_camera", "start_episode")
 
 
 @dataclass(frozen=True)
-class Run:
+class JudgedEpisode:
     """One episode of AssemblyWorld, with its scores."""
 
     episode: RecordedEpisode
     attempt: Attempt
-    row: Row  # as `assembly world score` has it
+    row: ScoreRow  # as `assembly world score` has it
     calls: Counter[str]  # by kind
-    over_time: dict[str, Row]  # by moment
+    over_time: dict[str, ScoreRow]  # by moment
 
     @property
     def split(self) -> str:
@@ -75,15 +74,15 @@ class Run:
 class WorldReport(ReportSection):
     """The official and robust scores by block, with paired tests and the paper's breakdowns."""
 
-    def judge(self, episode: RecordedEpisode) -> Run:
+    def judge(self, episode: RecordedEpisode) -> JudgedEpisode:
         return _score(episode, self.options.over_time)
 
-    def summarise(self, name: str, runs: list[Run], price: Price | None) -> Figures:
+    def summarise(self, name: str, runs: list[JudgedEpisode], price: Price | None) -> Figures:
         figures = world_figures(runs, price)
         self.notes += [f"Not scored, so PA and SR are 0: {each}" for each in figures["unscorable"]]
         return figures
 
-    def compare(self, split: str, runs: Mapping[str, list[Run]]) -> list[Figures]:
+    def compare(self, split: str, runs: Mapping[str, list[JudgedEpisode]]) -> list[Figures]:
         if (tests := comparisons(runs)) is None:
             self.notes.append(
                 f"The systems have played different {split} tasks, so they are not compared."
@@ -94,11 +93,11 @@ class WorldReport(ReportSection):
         return _tables(title, systems, comparisons)
 
 
-def _score(episode: RecordedEpisode, over_time: bool) -> Run:
+def _score(episode: RecordedEpisode, over_time: bool) -> JudgedEpisode:
     recording, attempt = read_recording(episode.path), read_attempt(episode.path, Catalogue(None))
     row = score_attempt(attempt)
     earlier = _over_time(recording, episode.seconds, attempt, row) if over_time else {}
-    return Run(episode, attempt.without_meshes(), row, _count_calls(recording), earlier)
+    return JudgedEpisode(episode, attempt.without_meshes(), row, _count_calls(recording), earlier)
 
 
 def _count_calls(recording: Recording) -> Counter[str]:
@@ -111,7 +110,9 @@ def _count_calls(recording: Recording) -> Counter[str]:
     )
 
 
-def _over_time(recording: Recording, seconds: float, final: Attempt, row: Row) -> dict[str, Row]:
+def _over_time(
+    recording: Recording, seconds: float, final: Attempt, row: ScoreRow
+) -> dict[str, ScoreRow]:
     """The score of the last state completed by each moment. No poses are scored twice."""
     moments = {f"{10 * tenth}%": seconds * (tenth / 10) for tenth in TENTHS}
     moments |= {f"{minutes} min": 60.0 * minutes for minutes in MINUTES}
@@ -134,7 +135,7 @@ _PART_COUNTS = {2: "1-2", 5: "3-5", 10: "6-10", 15: "11-15", 20: "16-20"}
 _MANY_PARTS = "over 20"
 
 
-def world_figures(runs: list[Run], price: Price | None) -> Figures:
+def world_figures(runs: list[JudgedEpisode], price: Price | None) -> Figures:
     """The figures of one system on one split."""
     results, benchmark = _results(runs), shared_benchmark([run.attempt for run in runs])
     expected = sum(len(block.samples) for block in benchmark)
@@ -164,7 +165,7 @@ def world_figures(runs: list[Run], price: Price | None) -> Figures:
     }
 
 
-def comparisons(systems: Mapping[str, list[Run]]) -> list[Figures] | None:
+def comparisons(systems: Mapping[str, list[JudgedEpisode]]) -> list[Figures] | None:
     """Paired tests, or None unless all the systems have played the very same tasks."""
     tasks = [
         {(run.attempt.block, run.attempt.sample, run.attempt.task.episode_id) for run in runs}
@@ -180,12 +181,12 @@ def comparisons(systems: Mapping[str, list[Run]]) -> list[Figures] | None:
     ]
 
 
-def _results(runs: list[Run]) -> list[Result]:
+def _results(runs: list[JudgedEpisode]) -> list[TaskScores]:
     """One for each task: the mean of its runs."""
     return task_means(result_of(run.row) for run in runs)
 
 
-def _blocks(runs: list[Run]) -> tuple[Block, ...]:
+def _blocks(runs: list[JudgedEpisode]) -> tuple[Block, ...]:
     """The benchmark's if it is complete. Otherwise the tasks played, each block a source."""
     tasks = sorted({(run.attempt.block, run.attempt.sample) for run in runs})
     benchmark = shared_benchmark([run.attempt for run in runs])
@@ -197,7 +198,7 @@ def _blocks(runs: list[Run]) -> tuple[Block, ...]:
     )
 
 
-def _block(block: Block, results: list[Result]) -> Figures:
+def _block(block: Block, results: list[TaskScores]) -> Figures:
     own = sorted((each for each in results if each.block == block.name), key=lambda r: r.sample)
     keys = "scd", *METRICS, *ROBUST_METRICS
     estimates = {key: _estimate([getattr(each, key) for each in own]) for key in keys}
@@ -212,27 +213,29 @@ def _estimate(values: list[float | None]) -> Figures | None:
     return {"mean": fmean(known), "low": low, "high": high}
 
 
-def _split(runs: list[Run], key: Callable[[Run], str], order: tuple[str, ...]) -> Figures:
+def _split(
+    runs: list[JudgedEpisode], key: Callable[[JudgedEpisode], str], order: tuple[str, ...]
+) -> Figures:
     groups = {name: [run.row for run in runs if key(run) == name] for name in order}
     return {name: _means(rows) for name, rows in groups.items() if rows}
 
 
-def _means(rows: list[Row]) -> Figures:
+def _means(rows: list[ScoreRow]) -> Figures:
     keys = "SCD", "PA", "SR", *ROBUST_METRICS
     means = {key.lower(): mean(row[key] for row in rows) for key in keys}
     return {"episodes": len(rows), **means}
 
 
-def _part_count(run: Run) -> str:
+def _part_count(run: JudgedEpisode) -> str:
     count = len(run.attempt.task.scored)
     return next((name for most, name in _PART_COUNTS.items() if count <= most), _MANY_PARTS)
 
 
-def _claim(run: Run) -> str:
+def _claim(run: JudgedEpisode) -> str:
     return (run.episode.ledger and run.episode.ledger.claim) or NO_CLAIM
 
 
-def _at_threshold(runs: list[Run], limit: float) -> Figures:
+def _at_threshold(runs: list[JudgedEpisode], limit: float) -> Figures:
     """The alignment and the matching do not depend on the threshold, so they stand."""
     passes = [
         [part["chamfer"] <= limit for part in run.row.get("parts", ())] or [False] for run in runs

@@ -11,13 +11,13 @@ import gymnasium as gym
 import pytest
 from pytest import approx
 
-from assemblyworld.files.catalogue import Attempt
 from assemblyworld.objects.built_in import BLOCKS
 from baselines.agents.session import Request
 from baselines.chain.report import pass_at_k
 from baselines.evaluation.episodes import RecordedEpisode
+from baselines.world.catalogue import Attempt
 from baselines.world.players import oracle
-from baselines.world.report import Run, comparisons, world_figures
+from baselines.world.report import JudgedEpisode, comparisons, world_figures
 from chain_env import Recorder
 from tests.agents.helpers import (
     LOCK,
@@ -207,7 +207,9 @@ def made_up_runs(is_solved):
             row |= {"robust_pa": score, "robust_sr": score}
             row |= {"block": block.name, "sample_id": sample}
             attempt = Attempt(Path(), BLOCKS, block.name, sample, task)
-            yield Run(RecordedEpisode(Path(), header, None, 0, 0), attempt, row, Counter(), {})
+            yield JudgedEpisode(
+                RecordedEpisode(Path(), header, None, 0, 0), attempt, row, Counter(), {}
+            )
 
 
 def test_the_overall_score_weighs_sources_and_needs_every_task():

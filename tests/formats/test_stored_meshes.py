@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from assemblyworld.files import open_tasks
+from assemblyworld.sources import open_tasks
 
 STORED = Path(__file__).parent / "stored"
 PREPARED = json.loads((STORED / "meshes" / "prepared.json").read_text())

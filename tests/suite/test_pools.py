@@ -4,7 +4,7 @@ import pytest
 
 from assembly_suite import InputError
 from assembly_suite.pools import TaskGenerator, open_pool
-from assemblyworld.objects import family as objects
+from assemblyworld.objects import task_generator as objects
 from chain_env.interlock.levels import GENERATORS as LOCKS
 from chain_env.stacking.levels import GENERATORS as PUZZLES
 

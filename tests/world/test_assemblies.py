@@ -13,15 +13,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from assemblyworld.commands import app
 from PIL import Image
 
+from assembly_cli.world import app
 from assembly_suite.errors import InputError
 from assemblyworld.assembly import Part
-from assemblyworld.files import check_object, open_tasks
-from assemblyworld.files.meshes import read_scene
-from assemblyworld.files.objects import read_object
+from assemblyworld.meshes.formats import read_scene
 from assemblyworld.scoring import score_task
+from assemblyworld.sources import check_object, open_tasks
+from assemblyworld.user_objects import read_object
 from tests.recordings import SHARED, WORLD_RECORDINGS, needs_recordings
 from tests.world import cad
 from tests.world.shapes import BRACKET, SHELF, box, rod, write_parts
@@ -111,7 +111,7 @@ def test_an_obj_that_ends_before_an_objects_faces_is_refused(tmp_path):
 
 @pytest.mark.parametrize("coding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_each_solid_of_an_stl_is_a_part_whatever_its_name(coding, tmp_path, monkeypatch):
-    monkeypatch.setattr("assemblyworld.files.stl._PIECE", 500)
+    monkeypatch.setattr("assemblyworld.meshes.stl._PIECE", 500)
     names = ["solid vertex", "Fuß", "normal", "normal"]
     meshes = (trimesh.Trimesh(part.vertices, part.faces) for part in SHELF.parts)
     facets = (mesh.export(file_type="stl_ascii").partition("\n")[2] for mesh in meshes)

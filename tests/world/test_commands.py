@@ -14,12 +14,12 @@ import pytest
 import assemblyworld
 from assembly_cli.world import app
 from assembly_suite.errors import InputError
-from assemblyworld.files import open_tasks
-from assemblyworld.files.attempts import read_attempt
-from assemblyworld.files.catalogue import Catalogue
-from assemblyworld.files.reports import score_attempts
 from assemblyworld.objects import benchmark, id_tests
+from assemblyworld.sources import open_tasks
 from assemblyworld.task import object_id
+from baselines.world.attempts import read_attempt
+from baselines.world.catalogue import Catalogue
+from baselines.world.scores import score_attempts
 from tests.faults import files_no_larger_than
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
 from tests.world.shapes import BRACKET, SHELF, shifted, write_parts
@@ -294,7 +294,7 @@ def test_only_the_archive_that_a_run_saved_is_scored(archive, world, half_run):
 
 
 def test_attempts_let_go_of_their_meshes_as_they_are_scored(world, monkeypatch):
-    monkeypatch.setattr("assemblyworld.files.reports.KEPT_BYTES", 0)
+    monkeypatch.setattr("baselines.world.scores.KEPT_BYTES", 0)
     np.save("poses.npy", [POSE, POSE])
     tasks = []
 

@@ -12,9 +12,9 @@ from scipy.spatial.transform import Rotation
 
 from assembly_suite import InputError
 from assembly_suite.recording import Recorder, read_recording, replay
+from assemblyworld import actions, sources
+from assemblyworld.actions import Operation
 from assemblyworld.objects import benchmark
-from assemblyworld.rl import actions, sources
-from assemblyworld.rl.actions import Operation
 from assemblyworld.scene.shapes import shapes_of
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
 

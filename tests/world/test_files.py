@@ -9,10 +9,12 @@ import trimesh
 from PIL import Image
 
 from assembly_suite.errors import InputError
-from assemblyworld.files import check_object, meshes, objects, open_tasks, polygons
-from assemblyworld.files.meshes import read_mesh
-from assemblyworld.files.objects import read_object
-from assemblyworld.sampling import triangle_areas
+from assemblyworld import user_objects
+from assemblyworld.assembly import triangle_areas
+from assemblyworld.meshes import formats, polygons
+from assemblyworld.meshes.formats import read_mesh
+from assemblyworld.sources import check_object, open_tasks
+from assemblyworld.user_objects import read_object
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
 from tests.world.shapes import BRACKET, write_parts
 
@@ -147,11 +149,11 @@ def test_a_damaged_mesh_is_named(name, tmp_path):
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
     [
-        (meshes, "MAX_MESH_BYTES", 100),
+        (formats, "MAX_MESH_BYTES", 100),
         (polygons, "MAX_TRIANGLES", 11),
         (polygons, "MAX_VERTICES", 7),
-        (objects, "MAX_TRIANGLES", 23),
-        (objects, "MAX_PARTS", 1),
+        (user_objects, "MAX_TRIANGLES", 23),
+        (user_objects, "MAX_PARTS", 1),
     ],
 )
 def test_limits_are_enforced(module, limit, value, tmp_path, monkeypatch):
@@ -163,9 +165,9 @@ def test_limits_are_enforced(module, limit, value, tmp_path, monkeypatch):
 @pytest.mark.parametrize("blank", [b"\n", b" \t\r\n"])
 def test_a_text_ply_may_hold_exactly_its_limit_of_numbers(blank, tmp_path, monkeypatch):
     path = saved(tmp_path, "house.ply", ply("ascii").replace(b"\n", blank))
-    monkeypatch.setattr("assemblyworld.files.ply._MOST_NUMBERS", 29)
+    monkeypatch.setattr("assemblyworld.meshes.ply._MOST_NUMBERS", 29)
     assert len(read_mesh(path).faces) == 3
-    monkeypatch.setattr("assemblyworld.files.ply._MOST_NUMBERS", 28)
+    monkeypatch.setattr("assemblyworld.meshes.ply._MOST_NUMBERS", 28)
     with pytest.raises(InputError, match="over the limit of 28 numbers"):
         read_mesh(path)
 
@@ -251,7 +253,7 @@ def test_the_page_that_makes_a_manual_too_large_is_named(tmp_path, monkeypatch):
         Image.new("RGB", (8, 8)).save(tmp_path / name)
     described(tmp_path, *({"id": name, "file": "house.obj"} for name in "ab"), pages=pages)
     size = sum((tmp_path / name).stat().st_size for name in pages)
-    monkeypatch.setattr("assemblyworld.files.access.MAX_MANUAL_BYTES", size - 1)
+    monkeypatch.setattr("assemblyworld.reading.MAX_MANUAL_BYTES", size - 1)
     with pytest.raises(InputError, match=r"two\.png: takes the pages over the limit"):
         open_tasks(tmp_path)
 

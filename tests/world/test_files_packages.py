@@ -16,17 +16,18 @@ import pytest
 
 from assembly_suite.errors import InputError
 from assemblyworld.assembly import Part
-from assemblyworld.files import archive as archives
-from assemblyworld.files import hub, open_tasks
-from assemblyworld.files.access import sha256
-from assemblyworld.files.archive import parse_archive
-from assemblyworld.files.export import initial_archive, recorded_archive
-from assemblyworld.files.package import size_of
-from assemblyworld.files.packing import write_package
+from assemblyworld.packages import archive as archives
+from assemblyworld.packages.archive import parse_archive
+from assemblyworld.packages.export import initial_archive
+from assemblyworld.packages.package import COMMIT, INDEX, REPOSITORY, official_hashes, size_of
+from assemblyworld.packages.packing import write_package
 from assemblyworld.preparation import prepare
+from assemblyworld.reading import sha256
 from assemblyworld.scene.drawing import as_png
-from assemblyworld.scene.instructions import instructions
+from assemblyworld.scene.tools import instructions
 from assemblyworld.scoring import score_task
+from assemblyworld.sources import open_tasks
+from baselines.world.attempts import recorded_archive
 from tests.recordings import WORLD_RECORDINGS, needs_recordings
 from tests.world import golden
 from tests.world.shapes import BRACKET
@@ -132,7 +133,7 @@ def test_a_changed_package_of_version_1_is_refused(file, old, new, message, pack
 
 
 def test_the_authors_hashes_cover_the_hundred_tasks():
-    kinds = Counter(name.rpartition("/")[2] for name in hub.official_hashes())
+    kinds = Counter(name.rpartition("/")[2] for name in official_hashes())
     assert kinds == {
         "benchmark.json": 1,
         "config.json": 5,
@@ -150,8 +151,8 @@ def test_a_copy_of_an_official_block_is_held_to_the_authors_hashes(package, monk
         open_tasks(package.parent)
 
     change(package, "benchmark.json", b'"version":2', b'"version":1')
-    stand_in = index["hashes"] | {hub.INDEX: sha256((package / hub.INDEX).read_bytes())}
-    monkeypatch.setattr("assemblyworld.files.package.official_hashes", lambda: stand_in)
+    stand_in = index["hashes"] | {INDEX: sha256((package / INDEX).read_bytes())}
+    monkeypatch.setattr("assemblyworld.packages.package.official_hashes", lambda: stand_in)
     assert open_tasks(package)[NAME].pages == (PAGE,)
     change(package, "evaluation.json", b'["base"],["post"]', b'["base","post"]')
     with pytest.raises(InputError, match=r"evaluation\.json: does not match"):
@@ -160,7 +161,7 @@ def test_a_copy_of_an_official_block_is_held_to_the_authors_hashes(package, monk
 
 def test_a_package_keeps_only_its_latest_tasks(tmp_path, monkeypatch):
     write_package(tmp_path / "three", [(name, TASK) for name in "abc"], 0, 0)
-    monkeypatch.setattr("assemblyworld.files.package.KEPT_BYTES", 2 * size_of(TASK))
+    monkeypatch.setattr("assemblyworld.packages.package.KEPT_BYTES", 2 * size_of(TASK))
     tasks = open_tasks(tmp_path / "three")
     seen = {name: weakref.ref(tasks[f"imported/{name}"]) for name in "abac"}
     assert [name for name, task in seen.items() if task()] == ["a", "c"]
@@ -193,10 +194,10 @@ def test_the_hub_is_asked_for_the_pinned_commit_and_its_answer_is_verified(snaps
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
     with pytest.raises(InputError, match=r"benchmark\.json: does not match"):
         open_tasks("hub:official")
-    hashes = {hub.INDEX: sha256((snapshot / hub.INDEX).read_bytes())}
-    monkeypatch.setattr(hub, "official_hashes", lambda: hashes)
+    hashes = {INDEX: sha256((snapshot / INDEX).read_bytes())}
+    monkeypatch.setattr("assemblyworld.packages.package.official_hashes", lambda: hashes)
     assert open_tasks("hub:official")[NAME].pages == (PAGE,)
-    assert requests[0] == (hub.REPOSITORY, {"repo_type": "dataset", "revision": hub.COMMIT})
+    assert requests[0] == (REPOSITORY, {"repo_type": "dataset", "revision": COMMIT})
 
 
 def test_a_failed_download_is_explained(monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 
 from assemblyworld import equivalence
 from assemblyworld.assembly import Assembly
-from assemblyworld.objects import benchmark, family, id_tests, vary
+from assemblyworld.objects import benchmark, id_tests, task_generator, vary
 from assemblyworld.preparation import prepare
 from assemblyworld.scene.shapes import shapes_of
 from assemblyworld.scoring import score_task
@@ -35,7 +35,7 @@ def test_built_in_groups_hold_all_copies_and_no_other_shape(tasks):
 @pytest.mark.parametrize("domain", ["furniture", "industrial"])
 def test_so_do_those_of_pools_and_their_variants(domain):
     for seed in range(4):
-        task = family(domain, "hard").draw(seed)
+        task = task_generator(domain, "hard").draw(seed)
         assert_true_groups(task)
         assert_true_groups(vary(task, "missing"))
 

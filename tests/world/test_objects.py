@@ -12,12 +12,11 @@ from scipy.spatial.distance import pdist
 from assembly_suite.errors import InputError
 from assembly_suite.pools import open_pool
 from assembly_suite.raster import Mesh
-from assemblyworld.objects import family, generate, patterns, pottery
+from assemblyworld.objects import fractures, generate, modelling, task_generator
 from assemblyworld.objects.catalogue import DESIGNS, PART_COUNTS, make
-from assemblyworld.objects.dice import Dice
 from assemblyworld.objects.fractures import shatter
-from assemblyworld.objects.kit import Kit, canonical_mesh
-from assemblyworld.objects.solids import X, about, block, cylinder
+from assemblyworld.objects.kit import Kit, Random, canonical_mesh
+from assemblyworld.objects.modelling import X, about, block, cylinder
 
 ALL_DESIGNS = [design for designs in DESIGNS.values() for design in designs]
 DIGESTS = {
@@ -58,7 +57,7 @@ def test_every_design_is_sound_at_every_difficulty(design):
         # All models break by one method, so they take turns at the larger counts.
         if seed and design in DESIGNS["fracture"] and ALL_DESIGNS.index(design) % 3 != seed:
             continue
-        assembly = make(design, (low, high), Dice(seed), "test", design.name)
+        assembly = make(design, (low, high), Random(seed), "test", design.name)
         assert low <= len(assembly.parts) <= high
         assert sum(len(part.faces) for part in assembly.parts) < 7000
         assert all(Mesh(part.vertices, part.faces).winding == 1 for part in assembly.parts)
@@ -74,10 +73,10 @@ def test_every_design_is_sound_at_every_difficulty(design):
             assert all(np.allclose(pdist(by_id[copy].vertices), spans) for copy in copies)
 
 
-@pytest.mark.parametrize("model", [pottery.mug, pottery.duck])
+@pytest.mark.parametrize("model", [fractures.mug, fractures.duck])
 def test_fragments_add_up_to_the_whole_and_their_breaks_are_rough(model):
-    whole = model(Dice(0))
-    one, other = shatter(whole, 2, Dice(1))
+    whole = model(Random(0))
+    one, other = shatter(whole, 2, Random(1))
     assert one.volume() + other.volume() == pytest.approx(whole.volume())
     corners = [
         set(map(tuple, canonical_mesh(piece)[0].round(6).tolist())) for piece in (one, other)
@@ -92,9 +91,9 @@ def test_joints_cut_the_right_part_and_keep_copies_alike():
     board, peg = block(about(2), about(2), (0, 1)), block(about(0.5, 1), about(0.5), (0.5, 2))
     for join, volumes in ((Kit.insert, [15.5, 15.5, 1.5]), (Kit.fit, [16, 16, 1])):
         kit = Kit()
-        kit.add(board, patterns.along(X, [0, 4]))
+        kit.add(board, modelling.along(X, [0, 4]))
         join(kit, peg)
-        found = [solid(part).volume() for part in kit.assembly("a", "b", Dice(0)).parts]
+        found = [solid(part).volume() for part in kit.assembly("a", "b", Random(0)).parts]
         assert sorted(found, reverse=True) == pytest.approx(volumes)
 
 
@@ -102,11 +101,11 @@ def test_a_joint_that_severs_a_part_spoils_the_draft():
     kit = Kit()
     kit.add(cylinder(1, -5, 5))
     kit.insert(block(about(2), about(2), about(1)))
-    assert kit.assembly("a", "b", Dice(0)) is None
+    assert kit.assembly("a", "b", Random(0)) is None
 
 
 def test_meshes_come_in_one_order_however_they_went_in():
-    vertices, faces = canonical_mesh(pottery.vase(Dice(0)))
+    vertices, faces = canonical_mesh(fractures.vase(Random(0)))
     order = np.random.default_rng(0).permutation(len(vertices))
     jumbled = Mesh64(
         vertices[order], order.argsort()[faces[::-1, [1, 2, 0]]].astype("u8", order="C")
@@ -135,7 +134,9 @@ def test_the_generators_are_pinned(domain, difficulty):
 
 @pytest.mark.parametrize("domain", DESIGNS)
 def test_pools_hold_distinct_tasks_that_repeat(domain):
-    pools = [open_pool(family(domain, "easy"), 4, 0, split) for split in ("train", "validation")]
+    pools = [
+        open_pool(task_generator(domain, "easy"), 4, 0, split) for split in ("train", "validation")
+    ]
     tasks = [pool[index] for pool in pools for index in range(4)]
     assert len({round(task.scale_divisor * task.source_scale, 9) for task in tasks}) == 8
     assert all(2 <= len(task.parts) <= 4 for task in tasks)

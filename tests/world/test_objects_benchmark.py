@@ -10,8 +10,8 @@ from scipy.spatial import cKDTree
 from assembly_suite.errors import InputError
 from assembly_suite.raster import Mesh
 from assemblyworld.geometry import identity_poses, transform
-from assemblyworld.objects import VARIANTS, benchmark, built_in, family, storing, vary
-from assemblyworld.scatter import MIN_GAP
+from assemblyworld.objects import VARIANTS, benchmark, built_in, task_generator, vary
+from assemblyworld.preparation import MIN_GAP
 from assemblyworld.scoring import score_task
 
 STOOL, VASE = "builtin-flatpack-manual/07", "builtin-fracture-none/01"
@@ -72,8 +72,8 @@ def test_the_answer_succeeds_and_doing_nothing_fails(name):
 
 
 def test_packing_moves_vertices_by_a_millionth_and_samples_by_under_a_hundredth():
-    task = family("industrial", "easy").draw(0)
-    again = storing.unpack(*storing.pack(task))
+    task = task_generator("industrial", "easy").draw(0)
+    again = built_in.unpack(*built_in.pack(task))
     for before, after in zip(task.parts, again.parts, strict=True):
         np.testing.assert_allclose(after.vertices, before.vertices, atol=1e-6, rtol=0)
         assert np.array_equal(after.faces, before.faces)

@@ -11,12 +11,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from assembly_suite.errors import InputError
-from assemblyworld.assembly import Part
-from assemblyworld.equivalence import SIMILARITY_THRESHOLD, Outline, least_chamfer
+from assemblyworld.assembly import Part, farthest_points
+from assemblyworld.equivalence import SIMILARITY_THRESHOLD, CloudMeasures, least_chamfer
 from assemblyworld.geometry import chamfer, compose, invert, pca_frame, rotation_matrix, transform
-from assemblyworld.preparation import prepare
-from assemblyworld.sampling import farthest_points
-from assemblyworld.scatter import MIN_GAP, place_boxes
+from assemblyworld.preparation import MIN_GAP, place_boxes, prepare
 from tests.recordings import needs_recordings
 from tests.world import golden
 from tests.world.shapes import BRACKET, SHELF, STOOL, box, random_poses
@@ -82,11 +80,11 @@ def test_no_motion_goes_under_the_bound_that_spares_a_registration(seed):
     rng = np.random.default_rng(seed)
     a, b = (rng.uniform(-1, 1, (60, 3)) * rng.uniform(0.01, 1, 3) for _ in range(2))
     a, b = ((cloud - pca_frame(cloud)[0]) @ pca_frame(cloud)[1] for cloud in (a, b))
-    assert least_chamfer(Outline(a), Outline(b)) <= chamfer(a, b)
+    assert least_chamfer(CloudMeasures(a), CloudMeasures(b)) <= chamfer(a, b)
 
 
 def test_the_bound_tells_a_panel_from_a_rail():
-    board, _, rail, _ = map(Outline, prepare(SHELF).points)
+    board, _, rail, _ = map(CloudMeasures, prepare(SHELF).points)
     assert least_chamfer(board, rail) > SIMILARITY_THRESHOLD
 
 

@@ -10,11 +10,11 @@ import pytest
 from PIL import Image
 
 from assembly_suite import InputError
-from assemblyworld import references
 from assemblyworld.assembly import Assembly
+from assemblyworld.objects.catalogue import STOOL, box_part
 from assemblyworld.preparation import prepare
-from assemblyworld.references import Reference, manual_steps
-from assemblyworld.rl.example import STOOL, block
+from assemblyworld.scene import references
+from assemblyworld.scene.references import Reference, manual_steps
 from assemblyworld.task import Page
 
 TASK = prepare(STOOL)  # its parts are the left side, the rail, the right side and the seat
@@ -68,7 +68,7 @@ def test_a_manual_grows_and_highlights_what_is_new():
 
 
 def test_a_manual_looks_round_the_back_for_a_hidden_part():
-    parts = block("a", (10, 1, 10), (0, 0, 5)), block("b", (2, 1, 2), (2, 1, 3))
+    parts = box_part("a", (10, 1, 10), (0, 0, 5)), box_part("b", (2, 1, 2), (2, 1, 3))
     task = prepare(Assembly("test", "wall", parts, steps=(("a",), ("b",))))
     assert highlighted(Reference(task, "manualbook").thumbnail(1, SIZE)).sum() > 10
 
@@ -92,7 +92,7 @@ def test_a_damaged_or_huge_page_is_refused(monkeypatch):
     whole = png(Image.effect_noise((50, 50), 50))
     with pytest.raises(InputError, match="page 1 of the reference: is not a whole PNG"):
         Reference(stored(whole[:200]), "manualbook").thumbnail(0, SIZE)
-    monkeypatch.setattr("assemblyworld.pages.MAX_PAGE_PIXELS", 100)
+    monkeypatch.setattr("assemblyworld.reading.MAX_PAGE_PIXELS", 100)
     with pytest.raises(InputError, match="limit of 100 pixels"):
         Reference(stored(whole), "manualbook").thumbnail(0, SIZE)
 

@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from assemblyworld.assembly import Assembly, Part
-from assemblyworld.files import open_tasks
 from assemblyworld.geometry import compose, invert, pose_of
 from assemblyworld.objects import id_tests
+from assemblyworld.objects.catalogue import box_part
 from assemblyworld.preparation import prepare
-from assemblyworld.rl.example import block
-from assemblyworld.rl.reward import progress
 from assemblyworld.scene import Scene
 from assemblyworld.scene.shapes import shapes_of
 from assemblyworld.scoring import robust_score
+from assemblyworld.scoring.progress import progress
+from assemblyworld.sources import open_tasks
 from tests.world import shapes
 from tests.world.shapes import box, rod, target_centres, turned, with_copies_exchanged
 
@@ -30,9 +30,9 @@ TABLE = prepare(
         "test",
         "table",
         (
-            *(block(f"leg{k}", (0.6, 0.6, 6), (x, y, 3)) for k, (x, y) in enumerate(CORNERS)),
+            *(box_part(f"leg{k}", (0.6, 0.6, 6), (x, y, 3)) for k, (x, y) in enumerate(CORNERS)),
             Part("spike", CONE.vertices + np.array([2, 0, 6.5]), CONE.faces),
-            block("top", (10, 6, 0.5), (0, 0, 6.25)),
+            box_part("top", (10, 6, 0.5), (0, 0, 6.25)),
         ),
     )
 )

@@ -9,12 +9,12 @@ from scipy.spatial.distance import pdist
 
 from assemblyworld.assembly import Assembly, Part
 from assemblyworld.geometry import transform
+from assemblyworld.objects.catalogue import STOOL, box_part
 from assemblyworld.preparation import prepare
-from assemblyworld.rl.example import STOOL, block
-from assemblyworld.rl.reward import progress
 from assemblyworld.scene import Scene, call_tool
 from assemblyworld.scene.shapes import shapes_of
 from assemblyworld.scoring import score_task
+from assemblyworld.scoring.progress import progress
 from assemblyworld.task import object_id
 
 TASK = prepare(STOOL)
@@ -119,7 +119,7 @@ def test_a_part_that_came_back_has_moved_and_an_idle_edit_is_no_move():
 
 
 def test_shapes_are_exact_however_a_part_is_triangulated():
-    plain = block("a", (4, 1, 1), (0, 0, 0))
+    plain = box_part("a", (4, 1, 1), (0, 0, 0))
     uneven = trimesh.remesh.subdivide(plain.vertices, plain.faces, face_index=[0, 1, 4])
     cone = trimesh.creation.cone(0.5, 2, sections=256)
     parts = plain, Part("b", *uneven), Part("c", cone.vertices, cone.faces)

@@ -11,11 +11,18 @@ from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from assembly_suite.errors import InputError
-from assemblyworld import neighbours
-from assemblyworld.geometry import compose, identity_poses, invert, pca_frame, transform
+from assemblyworld import registration
+from assemblyworld.geometry import (
+    compose,
+    identity_poses,
+    invert,
+    moved_parts,
+    pca_frame,
+    transform,
+)
 from assemblyworld.preparation import prepare
 from assemblyworld.scoring import score_poses, score_task
-from assemblyworld.scoring.failures import failure_class, moved_parts
+from assemblyworld.scoring.official import failure_class
 from tests.world.shapes import STOOL, exchanged, random_poses, shifted
 
 seeds = st.integers(0, 2**32)
@@ -85,13 +92,13 @@ CLOUDS = {
 def test_the_octree_finds_the_nearest_point_however_it_has_grown(
     kind, cubes_per_point, monkeypatch
 ):
-    monkeypatch.setattr(neighbours, "_CUBES_PER_POINT", cubes_per_point)
+    monkeypatch.setattr(registration, "_CUBES_PER_POINT", cubes_per_point)
     rng = np.random.default_rng(0)
     cloud, points = CLOUDS[kind](rng.normal(size=(500, 3))), rng.normal(size=(300, 3))
-    tree, homes = neighbours.plant(cloud, np.abs(cloud).max()), np.zeros(300, np.uint32)
+    tree, homes = registration.build_octree(cloud, np.abs(cloud).max()), np.zeros(300, np.uint32)
     for step in np.tile([0, 0.001, 0.01, 0.3], 25):  # some points leave the root
         points, found = points + step * rng.normal(size=points.shape), np.empty_like(points)
-        mean = neighbours.find_nearest(tree, points, homes, found)
+        mean = registration.find_nearest(tree, points, homes, found)
         squares = cdist(points, cloud, "sqeuclidean")
         np.testing.assert_array_equal(found, cloud[squares.argmin(axis=1)])
         assert mean == pytest.approx(squares.min(axis=1).mean())

@@ -13,13 +13,12 @@ from hypothesis import strategies as st
 
 from assembly_suite import InputError
 from assembly_suite.recording import read_recording, replay
-from assemblyworld.files import open_tasks
-from assemblyworld.files.archive import parse_archive
-from assemblyworld.files.attempts import read_attempt
-from assemblyworld.files.catalogue import Catalogue
-from assemblyworld.files.export import recorded_archive
-from assemblyworld.files.meshes import read_mesh, read_scene
-from assemblyworld.files.packing import write_package
+from assemblyworld.meshes.formats import read_mesh, read_scene
+from assemblyworld.packages.archive import parse_archive
+from assemblyworld.packages.packing import write_package
+from assemblyworld.sources import open_tasks
+from baselines.world.attempts import read_attempt, recorded_archive
+from baselines.world.catalogue import Catalogue
 from tests.faults import altered, damaged
 from tests.world import cad
 from tests.world.shapes import BRACKET, write_parts

@@ -5,8 +5,15 @@ import pytest
 from scipy.stats import binom
 
 from assembly_suite.errors import InputError
-from assemblyworld.scoring.statistics import bootstrap_interval, holm, sign_flip_p_value
-from assemblyworld.scoring.summary import Block, Result, compare, summarise
+from assemblyworld.task import Block
+from baselines.world.statistics import (
+    TaskScores,
+    bootstrap_interval,
+    compare,
+    holm,
+    sign_flip_p_value,
+    summarise,
+)
 
 SAMPLES = tuple(map(str, range(20)))
 BLOCKS = [Block(name, name[0], SAMPLES) for name in ("p-none", "p-image", "ikea", "bench", "frac")]
@@ -15,7 +22,7 @@ BLOCKS = [Block(name, name[0], SAMPLES) for name in ("p-none", "p-image", "ikea"
 def system(*successes):
     """So many of each block's tasks succeed."""
     return [
-        Result(block.name, sample, pa=float(k < count), sr=int(k < count), scd=1.0)
+        TaskScores(block.name, sample, pa=float(k < count), sr=int(k < count), scd=1.0)
         for block, count in zip(BLOCKS, successes, strict=True)
         for k, sample in enumerate(SAMPLES)
     ]
@@ -75,8 +82,8 @@ def test_every_pair_is_tested_on_both_metrics_and_corrected_together():
 
 def test_runs_are_averaged_first_and_an_unscorable_one_is_zero_without_a_distance():
     blocks = [Block("b", "s", ("x", "y", "z"))]
-    results = [Result("b", "x", 1, 1, 1, 2.0), Result("b", "y", 1, 1, 1, 4.0)]
-    results += [Result("b", "y"), Result("b", "z")]
+    results = [TaskScores("b", "x", 1, 1, 1, 2.0), TaskScores("b", "y", 1, 1, 1, 4.0)]
+    results += [TaskScores("b", "y"), TaskScores("b", "z")]
     assert summarise(blocks, results).blocks == [("b", 3, 3, 2, 3.0, 0.5, 0.5, 0.5, 0, 0)]
 
 
@@ -86,4 +93,4 @@ def test_an_incomplete_run_has_no_overall_score_and_no_comparison():
     with pytest.raises(InputError, match="short: lacks an attempt"):
         compare(BLOCKS, {"whole": system(1, 1, 1, 1, 1), "short": partial})
     with pytest.raises(InputError, match="ikea/20 has a result"):
-        summarise(BLOCKS, [*partial, Result("ikea", "20")])
+        summarise(BLOCKS, [*partial, TaskScores("ikea", "20")])

@@ -12,10 +12,10 @@ from PIL import Image
 
 from assembly_suite.raster import Camera
 from assemblyworld.geometry import transform
+from assemblyworld.objects.catalogue import STOOL
 from assemblyworld.preparation import prepare
-from assemblyworld.rl.example import STOOL
 from assemblyworld.scene import Scene, call_tool
-from assemblyworld.scene.arguments import TOOLBOX
+from assemblyworld.scene.tools import TOOLBOX
 from assemblyworld.task import Page
 
 TASK = prepare(STOOL)

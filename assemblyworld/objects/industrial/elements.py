@@ -3,10 +3,20 @@
 import numpy as np
 from manifold3d import CrossSection, Manifold
 
-from assemblyworld.objects.dice import Dice
-from assemblyworld.objects.outlines import circle, disc, region
-from assemblyworld.objects.patterns import around, repeated
-from assemblyworld.objects.solids import about, block, cylinder, ring, slab, turned
+from assemblyworld.objects.kit import Random
+from assemblyworld.objects.modelling import (
+    about,
+    around,
+    block,
+    circle,
+    cylinder,
+    disc,
+    region,
+    repeated,
+    ring,
+    slab,
+    turned,
+)
 
 LYING = np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]])  # lays Z along X, and stands Y up
 
@@ -14,9 +24,9 @@ LYING = np.array([[0.0, 0, 1], [1, 0, 0], [0, 1, 0]])  # lays Z along X, and sta
 _TOOTH = np.array([(-0.3, -1.25), (-0.22, 0), (-0.08, 0.9), (0.08, 0.9), (0.22, 0), (0.3, -1.25)])
 
 
-def bolt(dice: Dice, radius: float, tip: float, seat: float) -> Manifold:
+def bolt(rng: Random, radius: float, tip: float, seat: float) -> Manifold:
     """Its head, hexagonal or with a socket or slot, rests on z = `seat`."""
-    style, top = dice.pick("hexagon", "socket", "slot"), seat + 1.5 * radius
+    style, top = rng.pick("hexagon", "socket", "slot"), seat + 1.5 * radius
     shank = turned(
         [(0.8 * radius, tip), (radius, tip + radius / 4), (radius, seat + radius / 2)], 10
     )
@@ -48,19 +58,19 @@ def teeth(count: int, module: float, internal: bool = False) -> CrossSection:
     return region(np.stack([radii * np.cos(angles), radii * np.sin(angles)], -1).reshape(-1, 2))
 
 
-def gear(dice: Dice, count: int, module: float, bore: float, width: float) -> Manifold:
+def gear(rng: Random, count: int, module: float, bore: float, width: float) -> Manifold:
     """A blank on z = 0, with lightening holes if there is room outside the radius `bore`."""
     face, inner, outer = teeth(count, module), 1.6 * bore, module * (count / 2 - 2.2)
-    if outer - inner > 0.3 * outer and dice.chance(0.7):
+    if outer - inner > 0.3 * outer and rng.chance(0.7):
         middle = (inner + outer) / 2
-        for x, y in circle(middle, dice.whole(3, 6)):
+        for x, y in circle(middle, rng.whole(3, 6)):
             face -= disc(0.4 * min(outer - inner, middle), x, y, 10)
     return face.extrude(width)
 
 
-def pulley(dice: Dice, radius: float, width: float) -> Manifold:
+def pulley(rng: Random, radius: float, width: float) -> Manifold:
     """A blank on z = 0, grooved for belts."""
-    grooves = dice.whole(1, 2)
+    grooves = rng.whole(1, 2)
     pitch, depth = width / grooves, min(0.6 * width / grooves, 0.25 * radius)
     groove = np.array([(0, 0.15), (-1, 0.4), (-1, 0.6), (0, 0.85)]) * (depth, pitch)
     rim = np.vstack([groove + np.array([radius, k * pitch]) for k in range(grooves)])
@@ -73,9 +83,9 @@ def dished(radius: float, width: float, tread: np.typing.ArrayLike) -> Manifold:
     return turned([*face, *np.asarray(tread), *(face[::-1] * (1, -1) + (0, width))], 20)
 
 
-def handwheel(dice: Dice, radius: float, hub: float) -> Manifold:
+def handwheel(rng: Random, radius: float, hub: float) -> Manifold:
     """A blank whose rim lies in z = 0."""
     tube = 0.11 * radius
     spoke = block((0, radius), about(0.6 * tube), about(0.45 * tube))
     rim = ring(circle(tube, 8) + np.array([radius, 0]), 20)
-    return rim + repeated(spoke, around(dice.whole(3, 6))) + cylinder(hub, *about(1.5 * tube), 12)
+    return rim + repeated(spoke, around(rng.whole(3, 6))) + cylinder(hub, *about(1.5 * tube), 12)

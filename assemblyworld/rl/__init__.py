@@ -1,1 +1,0 @@
-"""The door for reinforcement learning: actions, observations and the reward."""
