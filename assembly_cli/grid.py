@@ -1,50 +1,22 @@
 """`assembly grid`: the mechanism studies, Gantt charts and generated cells."""
 
-import pkgutil
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from assembly_suite import __version__, registry
+from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.recording import read_recording, replay_steps
 from assembly_suite.writing import check_destination, write_json
-from assemblygrid import TEST_INSTANCES, generate_cell
-from assemblygrid.batch.worlds import batch_of
-from assemblygrid.description.blueprint import describe
-from baselines.evaluation.batched import EvaluationProtocol, play
+from assemblygrid.generation import cell_files
 from baselines.evaluation.instances import parse_span
-from baselines.evaluation.tables import Table, print_tables
-from baselines.grid.policies import find_policy
+from baselines.evaluation.tables import print_tables
 from baselines.grid.studies.mechanisms import (
-    formation_study,
-    formation_table,
-    interference_study,
-    interference_table,
-    overlap_study,
-    overlap_table,
+    STUDIES,
+    study_document,
 )
 from baselines.grid.studies.pictures import check_picture, save_picture
-from baselines.grid.studies.timeline import Timeline
-
-STUDY_FORMAT = {"format": "assembly-study", "version": 1}
-
-
-@dataclass(frozen=True)
-class Study:
-    play: Callable[[], Sequence[Any]]
-    tabulate: Callable[[Sequence[Any]], Table]
-    plot: str  # a name in `studies.plots`, which needs matplotlib
-
-
-STUDIES = {
-    "formation": Study(formation_study, formation_table, "plot_formation"),
-    "overlap": Study(overlap_study, overlap_table, "plot_overlap"),
-    "interference": Study(interference_study, interference_table, "plot_interference"),
-}
+from baselines.grid.studies.timeline import Timeline, watch_policy, watch_recording
 
 
 def study(
@@ -65,15 +37,11 @@ def study(
     shown = [STUDIES[name].tabulate(runs) for name, runs in results.items()]
     print_tables(shown, "AssemblyGrid's mechanism studies")
     if out:
+        from baselines.grid.studies.charts import PLOTS  # needs matplotlib
+
         for name, runs in results.items():
-            _write(name, runs, out, overwrite)
-
-
-def _write(name: str, runs: Sequence[Any], out: Path, overwrite: bool) -> None:
-    document = {"suite_version": __version__, "study": name, "results": list(map(asdict, runs))}
-    write_json(out / f"{name}.json", STUDY_FORMAT | document, overwrite)
-    plot = pkgutil.resolve_name(f"baselines.grid.studies.charts:{STUDIES[name].plot}")
-    save_picture(plot(runs), out / f"{name}.png", overwrite)
+            write_json(out / f"{name}.json", study_document(name, runs), overwrite)
+            print(save_picture(PLOTS[name](runs), out / f"{name}.png", overwrite))
 
 
 def gantt(
@@ -93,18 +61,12 @@ def gantt(
         options = {"policy": policy, "instance": instance, "config": config, "recipe": recipe}
         if given := [name for name, value in options.items() if value not in (None, [])]:
             raise InputError(f"A recording is played as it is. Drop --{given[0]}.")
-        title = _replay(Path(episode), timeline)
+        title = watch_recording(timeline, Path(episode))
     else:
         entry = registry.find_in("AssemblyGrid", episode)
         if policy is None:
             raise InputError(f"Say who plays {entry.id}, as in --policy parallel_aware.")
-        blueprint = describe(config=config, recipes=recipe or None, **entry.keywords)
-        instances = [
-            TEST_INSTANCES[0] if instance is None else require_integer("instance", instance, 0)
-        ]
-        player = find_policy(policy, scenario=blueprint.scenario)
-        (played,) = play(EvaluationProtocol(blueprint, instances), player, timeline.watch)
-        title = f"{policy} on {entry.id}, instance {played.instance}"
+        title = watch_policy(timeline, entry, policy, instance, config, recipe or None)
     if not timeline.ticks:
         raise InputError(
             f"The episode ends at tick {timeline.ticks.stop}, before the chart begins."
@@ -112,19 +74,7 @@ def gantt(
 
     from baselines.grid.studies.charts import draw_gantt  # needs matplotlib
 
-    save_picture(draw_gantt(timeline, title), out, overwrite)
-
-
-def _replay(path: Path, timeline: Timeline) -> str:
-    """Returns a title."""
-    recording = read_recording(path)
-    try:
-        entry = registry.find_in("AssemblyGrid", recording.header.env_id)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    for env in replay_steps(recording):
-        timeline.watch(batch_of(env))
-    return f"{path.name}, on {entry.id}"
+    print(save_picture(draw_gantt(timeline, title), out, overwrite))
 
 
 MAX_COUNT = 10_000
@@ -138,15 +88,11 @@ def generate(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace existing files.")] = False,
 ) -> None:
     """Write cells that can be finished, each with a recipe of its own."""
-    documents = {}
-    for index in range(require_integer("--count", count, 1, MAX_COUNT)):
-        cell = generate_cell(index, split, seed)
-        (recipe,) = cell["recipes"]
-        # The cell names its recipe, or else it would quietly make the default one without it.
-        documents[out / f"{recipe['id']}.cell.json"] = cell["config"] | {
-            "recipe_ids": [recipe["id"]]
-        }
-        documents[out / f"{recipe['id']}.recipe.json"] = recipe
+    documents = {
+        out / name: document
+        for index in range(require_integer("--count", count, 1, MAX_COUNT))
+        for name, document in cell_files(index, split, seed).items()
+    }
     for path in documents:
         check_destination(path, overwrite)
     for path, document in documents.items():

@@ -2,7 +2,6 @@
 
 import sys
 import textwrap
-from collections.abc import Callable, Generator
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -15,10 +14,10 @@ from assembly_suite.errors import InputError, require_integer
 from assembly_suite.importing import require_extra
 from assembly_suite.terminal import counted, printable
 from baselines.evaluation.statistics import estimate_mean
+from baselines.evaluation.tables import format_estimate
 from baselines.training import api
 from baselines.training.api import require_trainers
-from baselines.training.campaign.plan import CampaignRun, RunOutcome, read_jobs
-from baselines.training.campaign.runner import run_locally, usable_cores, warm_up
+from baselines.training.campaign.plan import CampaignRun, RunOutcome, plan_runs
 
 
 def train(
@@ -52,8 +51,7 @@ def train(
         raise typer.Exit(130) from None
     print(f"Trained for {result.cpu_seconds:.0f} CPU seconds into {out}. Test deliveries:")
     for mode, deliveries in (("sampled", result.sampled), ("greedy", result.greedy)):
-        estimate = estimate_mean(deliveries)
-        print(f"  {mode:8}{estimate.mean:.2f} ± {estimate.half_width:.2f}")
+        print(f"  {mode:8}{format_estimate(estimate_mean(deliveries), 2)}")
     if result.caveat:
         print(printable(result.caveat))
 
@@ -71,15 +69,19 @@ def campaign(
     """Train every algorithm of a file on every scenario with every seed."""
     _check_options(workers, scheduler)
     folder = out or Path("out", file.stem)
-    runs = [CampaignRun(job, folder) for job in read_jobs(file)]
+    runs = plan_runs(file, folder)
     to_do = [run for run in runs if not run.is_finished()]
 
     outcomes: list[RunOutcome] = []
     try:
         if to_do:
+            from baselines.training.campaign.runner import run_campaign  # needs pebble
+
             with (
                 _Display(to_do) as display,
-                closing(_start(to_do, workers, scheduler, device, display.show_steps)) as ending,
+                closing(
+                    run_campaign(to_do, workers, scheduler, device, display.show_steps)
+                ) as ending,
             ):
                 for outcome in ending:
                     outcomes.append(outcome)
@@ -97,28 +99,13 @@ def _check_options(workers: int | None, scheduler: str | None) -> None:
         require_integer("--workers", workers, 1, MAX_WORKERS)
     if scheduler is None:
         require_trainers()
+        require_extra("train", "pebble")
     elif workers is not None:
         raise InputError("--workers counts local processes. With --scheduler, leave it out.")
     elif not scheduler.strip():
         raise InputError("--scheduler is empty. Give an address, as tcp://HOST:PORT.")
     else:
-        require_extra("cluster", "distributed")
-
-
-def _start(
-    runs: list[CampaignRun],
-    workers: int | None,
-    scheduler: str | None,
-    device: str,
-    progress: Callable[[CampaignRun, int], None],
-) -> Generator[RunOutcome, None, None]:
-    if scheduler:
-        from baselines.training.campaign.cluster import run_on_cluster
-
-        return run_on_cluster(runs, scheduler, device)
-    if len(runs) > 1:
-        warm_up(sorted({run.job.algorithm for run in runs}), device)
-    return run_locally(runs, workers or usable_cores(), device, progress)
+        require_extra("cluster", "distributed", "pebble")
 
 
 class _Display(Progress):

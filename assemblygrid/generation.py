@@ -59,6 +59,15 @@ def generate_cell(index: int, split: str = "train", seed: int = 0) -> dict[str, 
     }
 
 
+def cell_files(index: int, split: str, seed: int) -> dict[str, dict[str, Any]]:
+    """A generated cell and its recipe as two documents, by file name."""
+    cell = generate_cell(index, split, seed)
+    (recipe,) = cell["recipes"]
+    # The cell names its recipe, or else it would quietly make the default one without it.
+    config = cell["config"] | {"recipe_ids": [recipe["id"]]}
+    return {f"{recipe['id']}.cell.json": config, f"{recipe['id']}.recipe.json": recipe}
+
+
 def _draw_layout(draws: HashRandom, split: str) -> dict[str, Any]:
     # A knight's-move pattern spreads each split over small and large grids alike.
     sizes = [(m, n) for m, n in product(ROWS, COLUMNS) if split_of(m + 2 * n) == split]

@@ -252,7 +252,10 @@ class Info(Struct):
     resource_block_count: int
     robot_block_count: int
     unmasked_invalid_attempts: int
-    hidden_options: int  # ours: those beyond a robot's slots, summed over robots and states
+    # The rest are ours.
+    hidden_options: int  # those beyond a robot's slots, summed over robots and states
+    steps: int  # `t` and `unmasked_invalid_attempts`, under the names that all families share
+    refused: int
 
 
 class Outcome(Struct):

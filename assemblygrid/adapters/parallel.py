@@ -18,6 +18,7 @@ from assemblygrid.batch.worlds import Batch
 from assemblygrid.description.blueprint import RecipeSources, describe
 
 ByAgent = dict[str, Any]
+AGENT_INFO_KEYS = ("t", "delivered", "steps", "refused")  # of the whole cell, in every info
 
 
 def parallel_env(id: str, mask_in: str = "info", **keywords: Any) -> "GridParallelEnv":
@@ -112,19 +113,17 @@ class GridParallelEnv(OneWorld, ParallelEnv):
 
     def _observe(self) -> tuple[ByAgent, ByAgent]:
         values, masks = self.batch.observe()
-        columns = self.batch.info_columns
-        t, delivered = columns["t"].item(), columns["delivered"].item()
-        names = self.possible_agents
+        columns, names = self.batch.info_columns, self.possible_agents
+        info = {key: columns[key].item() for key in AGENT_INFO_KEYS}
         if self.mask_in == "obs":
             observations = {
                 name: {"observation": row, "action_mask": mask}
                 for name, row, mask in zip(names, values[0], masks[0], strict=False)
             }
-            return observations, {name: {"t": t, "delivered": delivered} for name in names}
-        infos = {
-            name: {"action_mask": mask, "t": t, "delivered": delivered}
-            for name, mask in zip(names, masks[0], strict=False)
-        }
+            return observations, {name: info.copy() for name in names}
+        infos = {name: info.copy() for name in names}
+        for own, mask in zip(infos.values(), masks[0], strict=False):
+            own["action_mask"] = mask
         return dict(zip(names, values[0], strict=False)), infos
 
 

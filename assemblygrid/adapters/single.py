@@ -6,7 +6,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from assembly_suite.conventions import check_options, check_render_mode, check_seed
 from assembly_suite.errors import InputError
@@ -14,7 +14,7 @@ from assembly_suite.validation import Source
 from assemblygrid.actions import ACTION_COUNT
 from assemblygrid.batch.metrics import Metrics, episode_metrics
 from assemblygrid.batch.readout import ActionMeaning, explain
-from assemblygrid.batch.worlds import INFO_KEYS, Batch, Float32Array, Integers, Masks
+from assemblygrid.batch.worlds import INFO_KEYS, Batch, Float32Array, Integers
 from assemblygrid.description.blueprint import RecipeSources, describe
 from assemblygrid.drawing import FRAMES_PER_SECOND, draw_world
 
@@ -56,9 +56,9 @@ class OneWorld:
         """The paper's global state."""
         return self.batch.states(self.batch.everyone)[0]  # type: ignore[no-any-return]
 
-    def action_masks(self) -> Masks:
-        """A row for each robot, with 1 for each legal action."""
-        return self.batch.masks()[0]  # type: ignore[no-any-return]
+    def action_masks(self) -> NDArray[np.bool_]:
+        """The action masks: a row for each robot, true for each legal action."""
+        return self.batch.masks()[0].view(bool)  # type: ignore[no-any-return]
 
     def metrics(self) -> Metrics:
         """Every metric of the episode so far."""

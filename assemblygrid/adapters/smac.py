@@ -61,8 +61,8 @@ class SmacEnv:
         joint = actions.tolist() if hasattr(actions, "tolist") else actions
         self._observations, reward, terminated, truncated, info = self._env.step(joint)
         self._under_way = not (terminated or truncated)
-        paid = reward if self._common_reward else self._batch.robot_rewards()[0].tolist()
-        return self._observations, paid, terminated, truncated, _summable(info, truncated)
+        rewards = reward if self._common_reward else self._batch.robot_rewards()[0].tolist()
+        return self._observations, rewards, terminated, truncated, _summable(info, truncated)
 
     def get_obs(self) -> Float32Array:
         if self._observations is None:
@@ -82,7 +82,7 @@ class SmacEnv:
         return self._batch.state_size
 
     def get_avail_actions(self) -> Masks:
-        return self._env.action_masks()
+        return self._batch.masks()[0]  # type: ignore[no-any-return]
 
     def get_avail_agent_actions(self, agent_id: int) -> Masks:
         return self.get_avail_actions()[self._robot(agent_id)]  # type: ignore[no-any-return]

@@ -142,8 +142,9 @@ class GridVectorEnv(NativeVectorEnv):
         """The global state of each env."""
         return self.batch.states(self.batch.everyone)
 
-    def action_masks(self) -> Masks:
-        return self.batch.masks()
+    def action_masks(self) -> Flags:
+        """The action masks, as [env, robot, action], true for each legal action."""
+        return self.batch.masks().view(bool)
 
     def metrics(self) -> list[Metrics]:
         """Every metric of each env's current episode."""

@@ -7,7 +7,7 @@ from assemblygrid.state import HANDOFF, OPERATION, Utilization, World
 
 Metrics = dict[str, float | int | str | None]
 
-# The authors report many figures under more than one name.
+# The authors report many figures under more than one name. `refused` and `steps` are the suite's.
 ALIASES = {
     "unfinished_count": ("unfinished_unfinished", "current_wip"),
     "K_feasible_star_mean": ("productive_concurrency_capacity_mean",),
@@ -24,7 +24,8 @@ ALIASES = {
     "blocked_activity_count": ("trajectory_conflicts", "geometry_conflict_count"),
     "geometry_rejection_count": ("reject_motion_infeasible",),
     "motion_path_length": ("energy_proxy",),
-    "invalid_action_attempts": ("reject_locally_invalid",),
+    "invalid_action_attempts": ("reject_locally_invalid", "refused"),
+    "t": ("steps",),
 }
 
 LABELS = {

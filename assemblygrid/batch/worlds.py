@@ -25,7 +25,7 @@ from assemblygrid.observation.common import write_masks
 from assemblygrid.observation.compact import compact_layout, write_compact
 from assemblygrid.observation.global_state import state_size, write_state
 from assemblygrid.observation.paper import PaperObservation, write_paper
-from assemblygrid.rules.rewards import private_bonus
+from assemblygrid.rules.rewards import REWARDS, private_bonus
 from assemblygrid.rules.stream import seed_stream
 from assemblygrid.rules.tick import reset, tick
 from assemblygrid.state import Info, World, open_world, world_layout
@@ -192,7 +192,8 @@ class Batch:
         self.robot_count = blueprint.config.robot_count
         self.observation = require_choice("observation", observation, OBSERVERS)
         self.names = Names.of(blueprint)
-        self.cells = build_cell(blueprint, self.names, reward, pick_order)
+        reward_index = REWARDS.index(require_choice("reward", reward, REWARDS))
+        self.cells = build_cell(blueprint, self.names, reward_index, pick_order)
 
         cell, bounds = Cell.at(self.cells, 0), Bounds.of(blueprint)
         self.fields = PaperObservation.dtype if observation == "paper" else compact_layout(bounds)

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-import warnings
+from collections.abc import Mapping
 from copy import deepcopy
 from typing import Annotated, Any, Literal, Self
 
@@ -266,6 +266,22 @@ class Config(Description):
             raise InputError("product_mass_min is above product_mass_max. Lower it.")
         return self
 
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_from_profile(cls, content: object) -> object:
+        """Give a named geometry's values to the keys that the cell leaves out.
+
+        The files that we write spell out every key, so they mean what they always did.
+        """
+        if not isinstance(content, Mapping):
+            return content
+        profile = content.get("geometry_profile", OFFICIAL_PROFILE)
+        variant = content.get("geometry_variant")
+        is_named = isinstance(profile, str) and isinstance(variant, str | None)
+        if not is_named or (profile, variant) == (OFFICIAL_PROFILE, None):
+            return content  # the fields' own checks and defaults serve
+        return profile_config(profile, variant) | dict(content)
+
     @model_validator(mode="after")
     def _check_profile(self) -> Self:
         owned = profile_config(self.geometry_profile, self.geometry_variant)
@@ -279,12 +295,6 @@ class Config(Description):
             raise InputError(
                 f"{key} is {settings[key]}, but {name} has {owned[key]}. Set that value, "
                 "or turn profile_enforced and official_result off."
-            )
-        if unset := [key for key in differing if key not in self.model_fields_set]:
-            warnings.warn(
-                f"Naming {name} does not set {', '.join(unset)}, so the default is used. "
-                "assemblygrid.profile_config gives the values that go with the name.",
-                stacklevel=1,
             )
         return self
 

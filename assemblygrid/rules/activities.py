@@ -143,15 +143,14 @@ def finish_due(cell: Cell, world: World) -> None:
 
 
 @kernel
-def _plan(world: World, kind: int, centre: tuple[float, float]) -> Activity:
-    plan = next_activity(world)
+def begin_plan(plan: Activity, kind: int, centre: tuple[float, float]) -> Activity:
     plan.kind, plan.size, plan.operation, plan.demand = kind, 0, NONE, NO_DEMAND
     plan.centre.x, plan.centre.y = centre
     return plan
 
 
 @kernel
-def _join(plan: Activity, robot: int) -> None:
+def add_member(plan: Activity, robot: int) -> None:
     move = plan.moves[plan.size]
     move.robot, move.role = robot, NO_ROLE
     copy_into(move.target, plan.centre)
@@ -176,10 +175,10 @@ def try_pick(cell: Cell, world: World, robot: int, slot: int) -> None:
     product, bit = world.products[order.slot], cell.tokens[order.token].bit
     if product.claimed & bit or world.stock[order.bin] == 0:
         return
-    plan = _plan(world, PICK, shelf_point(cell, order.shelf))
+    plan = begin_plan(next_activity(world), PICK, shelf_point(cell, order.shelf))
     plan.bin, plan.demand = order.bin, cell.bins[order.bin].demand
     name_item(plan.item, world, order.slot, order.token)
-    _join(plan, robot)
+    add_member(plan, robot)
     if _try_start(cell, world, plan, cell.pick_duration):
         world.stock[order.bin] -= 1
         product.claimed |= bit
@@ -204,16 +203,16 @@ def try_handoff(cell: Cell, world: World, sender: int, direction: int) -> None:
         and can_pass(cell, world, sender, item.mass)
         and can_pass(cell, world, receiver, item.mass)
     ):
-        plan = _plan(world, HANDOFF, midpoint(cell, sender, receiver))
+        plan = begin_plan(next_activity(world), HANDOFF, midpoint(cell, sender, receiver))
         copy_into(plan.item, item)
-        _join(plan, sender)
-        _join(plan, receiver)
+        add_member(plan, sender)
+        add_member(plan, receiver)
         _try_start(cell, world, plan, cell.handoff_duration)
 
 
 @kernel
 def try_delivery(cell: Cell, world: World, robot: int) -> None:
-    plan = _plan(world, DELIVERY, exit_point(cell, cell.stations[robot].row))
+    plan = begin_plan(next_activity(world), DELIVERY, exit_point(cell, cell.stations[robot].row))
     copy_into(plan.item, world.robots[robot].item)
-    _join(plan, robot)
+    add_member(plan, robot)
     _try_start(cell, world, plan, cell.deliver_duration)

@@ -1,4 +1,7 @@
-"""Coalitions: robots vote for candidates, and a team whose members all agree starts."""
+"""Coalitions: robots vote for candidates, and a team whose members all agree asks to start.
+
+`admit_coalition` decides whether it may. Which teams are candidates at all is in `candidates.py`.
+"""
 
 from assembly_suite.jit import copy_into, kernel
 from assemblygrid.actions import NONE
@@ -64,7 +67,7 @@ def _free_voters(cell: Cell, world: World, proposal: Proposal) -> int:
 
 
 @kernel
-def _may_start(cell: Cell, world: World, plan: Activity, first_new: int) -> bool:
+def admit_coalition(cell: Cell, world: World, plan: Activity, first_new: int) -> bool:
     """Losing to a team of this same tick, from rank `first_new` on, is not counted as a block."""
     for rank in range(first_new, world.running_count):
         if clash(cell, plan, running_activity(world, rank)):
@@ -75,7 +78,7 @@ def _may_start(cell: Cell, world: World, plan: Activity, first_new: int) -> bool
 
 
 @kernel
-def _start_team(cell: Cell, world: World, plan: Activity, opened: int) -> None:
+def _start_coalition(cell: Cell, world: World, plan: Activity, opened: int) -> None:
     product, operation = world.products[plan.item.slot], cell.operations[plan.operation]
     product.running |= operation.bit
     product.closed |= operation.rivals
@@ -100,10 +103,10 @@ def _stays_open(cell: Cell, world: World, proposal: Proposal, first_new: int) ->
         return False
     plan = world.candidates[row].plan
     agreed = voter_count(world, team, proposal.key) == team.size
-    if not (agreed and _may_start(cell, world, plan, first_new)):
+    if not (agreed and admit_coalition(cell, world, plan, first_new)):
         return True
     _free_voters(cell, world, proposal)
-    _start_team(cell, world, plan, proposal.opened)
+    _start_coalition(cell, world, plan, proposal.opened)
     return False
 
 

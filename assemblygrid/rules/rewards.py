@@ -1,13 +1,36 @@
-"""The rewards. None is part of an instance, or changes an episode.
+"""The rewards: the authors' three, and `progress-v1`. None changes an instance or an episode.
 
-The reward is the change in this function of the state, so over any loop it sums to nothing. Work
+To add one, append its name to `REWARDS` and its constant to the line below, and give it a branch in
+`compute_reward`. Every adapter and trainer then accepts the name.
+
+`progress-v1` is the change in a potential of the state, so over any loop it sums to nothing. Work
 counts when it starts, which puts the reward on the tick of the decision.
 """
 
 from assembly_suite.jit import kernel
 from assemblygrid.actions import NONE
 from assemblygrid.state import Events, World
-from assemblygrid.tables.cell import COALITION_MILESTONE, LEGACY_SHAPED, PROGRESS, SENDING, Cell
+from assemblygrid.tables.cell import SENDING, Cell
+
+REWARDS = ("legacy-shaped-v1", "sparse-delivery-v1", "coalition_milestone_v1", "progress-v1")
+LEGACY_SHAPED, SPARSE_DELIVERY, COALITION_MILESTONE, PROGRESS = range(len(REWARDS))
+
+
+@kernel
+def compute_reward(cell: Cell, world: World) -> None:
+    """Write the reward of the tick that has just been played into `world.outcome`."""
+    events = world.events
+    shared, bonuses = events.value, 0.0  # the value delivered is all of SPARSE_DELIVERY
+    if cell.reward == LEGACY_SHAPED:
+        shared = shared - 0.1 * events.tardiness - 0.01 * world.wip
+    elif cell.reward == COALITION_MILESTONE:
+        shared += _milestones(events)
+        for k in range(world.acting_count):
+            bonuses += private_bonus(cell, world, world.acting[k])
+    elif cell.reward == PROGRESS:
+        shared = progress_gain(cell, world)
+    world.outcome.shared_reward = shared
+    world.outcome.reward = shared + bonuses / len(world.robots)
 
 
 @kernel
@@ -30,21 +53,7 @@ def private_bonus(cell: Cell, world: World, robot: int) -> float:
     return 0.05 if voting and world.arms[robot].first_vote_at == world.t - 1 else 0.0
 
 
-@kernel
-def compute_reward(cell: Cell, world: World) -> None:
-    shared, bonuses = world.events.value, 0.0
-    if cell.reward == LEGACY_SHAPED:
-        shared = shared - 0.1 * world.events.tardiness - 0.01 * world.wip
-    elif cell.reward == COALITION_MILESTONE:
-        shared += _milestones(world.events)
-        for k in range(world.acting_count):
-            bonuses += private_bonus(cell, world, world.acting[k])
-    elif cell.reward == PROGRESS:
-        shared = progress_gain(cell, world)
-    world.outcome.shared_reward = shared
-    world.outcome.reward = shared + bonuses / len(world.robots)
-
-
+# The weights of `progress-v1`.
 PER_PICK = 0.5
 PER_OPERATION = 1.0
 PER_COLUMN = 0.5  # that the finished item has come east

@@ -142,7 +142,8 @@ def update_totals(world: World) -> None:
 @kernel
 def write_info(world: World) -> None:
     info, totals = world.info, world.totals
-    info.t, info.wip = world.t, world.wip
+    info.t = info.steps = world.t
+    info.wip = world.wip
     info.delivered, info.spawned = totals.events.deliveries, totals.released
     info.throughput = info.delivered / max(1, world.t)
     info.geometry_block_count = totals.blocks[BY_GEOMETRY]
@@ -151,7 +152,7 @@ def write_info(world: World) -> None:
     info.trajectory_conflicts = (
         info.geometry_block_count + info.resource_block_count + info.robot_block_count
     )
-    info.unmasked_invalid_attempts = totals.invalid_actions
+    info.unmasked_invalid_attempts = info.refused = totals.invalid_actions
 
 
 @kernel

@@ -12,17 +12,17 @@ from assemblygrid.description.blueprint import Blueprint
 from assemblygrid.description.config import Config, RobotModel
 from assemblygrid.description.recipe import Operation
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.tables.cell import ASSIGNMENTS, PICK_ORDERS, REWARDS, Cell
+from assemblygrid.tables.cell import ASSIGNMENTS, PICK_ORDERS, Cell
 from assemblygrid.tables.names import Names, suffix, team_text, text_ranks
 from assemblygrid.tables.process import process_tables
 
 LEAST_SPEED = 1e-6
 
 
-def build_cell(blueprint: Blueprint, names: Names, reward: str, pick_order: str) -> NDArray[Any]:
+def build_cell(blueprint: Blueprint, names: Names, reward: int, pick_order: str) -> NDArray[Any]:
     config = blueprint.config
     return Cell.pack(
-        reward=REWARDS.index(require_choice("reward", reward, REWARDS)),
+        reward=reward,
         pick_order=PICK_ORDERS.index(require_choice("pick_order", pick_order, PICK_ORDERS)),
         models=[_model(model) for model in config.robot_models],
         **_settings(config),

@@ -19,8 +19,6 @@ NO_DEMAND = 0  # row of `Cell.demands`
 PICK_ORDERS = ("fifo", "edd", "spt", "critical_ratio", "bottleneck_first", "queue_balancing")
 FIFO, EDD, SPT, CRITICAL_RATIO, BOTTLENECK_FIRST, QUEUE_BALANCING = range(len(PICK_ORDERS))
 
-REWARDS = ("legacy-shaped-v1", "sparse-delivery-v1", "coalition_milestone_v1", "progress-v1")
-LEGACY_SHAPED, SPARSE_DELIVERY, COALITION_MILESTONE, PROGRESS = range(len(REWARDS))
 
 ASSIGNMENTS = ("homogeneous", "round_robin", "random")
 HOMOGENEOUS, ROUND_ROBIN, AT_RANDOM = range(len(ASSIGNMENTS))
@@ -177,7 +175,7 @@ class Cell(Arena):
     horizon: int
     batch_mode: bool
     batch_size: int
-    reward: int
+    reward: int  # index into `rules.rewards.REWARDS`
     pick_order: int
 
     spawn_interval: int

@@ -26,7 +26,7 @@ def _check_recipe(file: Path, graph: Path | None, overwrite: bool) -> Iterator[s
     recipe = Recipe.load(file)
     yield from _recipe(recipe)
     if graph:
-        _write_graph(recipe, graph, overwrite)
+        yield _write_graph(recipe, graph, overwrite)
     yield from _verdict(judge_recipe(recipe), file)
 
 
@@ -41,7 +41,7 @@ def _check_cell(
     yield from describe_settings("cell", blueprint.config)
     yield from _cell(blueprint.config, blueprint.recipes)
     if graph:
-        _write_graph(blueprint.recipes[0], graph, overwrite)
+        yield _write_graph(blueprint.recipes[0], graph, overwrite)
     if blueprint.config.extensions:
         yield f"\n{blueprint.caveat}"
     yield from _verdict(judge_cell(blueprint), file)
@@ -104,10 +104,10 @@ def _cell(config: Config, recipes: tuple[Recipe, ...]) -> Iterator[str]:
         yield from _recipe(recipe, config)
 
 
-def _write_graph(recipe: Recipe, path: Path, overwrite: bool) -> None:
+def _write_graph(recipe: Recipe, path: Path, overwrite: bool) -> str:
     from baselines.grid.studies.recipe_graph import draw_recipe  # needs matplotlib
 
-    save_picture(draw_recipe(recipe), path, overwrite)
+    return save_picture(draw_recipe(recipe), path, overwrite)
 
 
 def _verdict(verdict: Verdict, file: Path) -> Iterator[str]:

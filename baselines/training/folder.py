@@ -19,7 +19,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignor
 from assembly_suite import __version__
 from assembly_suite.errors import InputError
 from assembly_suite.reading import decode_text, read_document
-from assembly_suite.validation import Description
+from assembly_suite.validation import Description, difference
 from assembly_suite.writing import (
     DRAFT_SUFFIX,
     check_destination,
@@ -29,6 +29,7 @@ from assembly_suite.writing import (
     writing_to,
 )
 from baselines.training.job import SEED_RULE, Job, StoredJob
+from baselines.training.migrations import upgrade_job
 from baselines.training.result import MAX_RECORD_BYTES, RUN_FILE
 
 _LOCK_FILE = ".lock"
@@ -58,7 +59,7 @@ def check_folder(folder: Path, job: Job, resume: bool) -> None:
 
 
 def require_same_job(path: Path, stored: StoredJob, job: Job) -> None:
-    if change := job.difference_from(stored):
+    if change := difference(upgrade_job(stored), job.as_mapping()):
         raise InputError(
             f"{path}: belongs to another run, which differs in {change}. "
             "Resume with the same command, or choose another folder."

@@ -1,7 +1,6 @@
 """A training run, described in full. A `Job` names no files, so it can be sent to any machine."""
 
 import os
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,7 @@ from pydantic import Field
 
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice, require_integer
-from assembly_suite.validation import Description, Name, Source, Whole, difference
+from assembly_suite.validation import Description, Name, Source, Whole
 from assemblygrid.description.blueprint import Blueprint, describe
 from baselines.training.settings import SETTINGS, TrainingSettings
 
@@ -57,13 +56,6 @@ class Job:
 
     def stored(self) -> StoredJob:
         return StoredJob(**self.as_mapping())
-
-    def difference_from(self, stored: Description) -> str | None:
-        """The first point in which the job of a file, such as a result, is not this one."""
-        theirs = stored.model_dump(include=set(StoredJob.model_fields))
-        with suppress(InputError):  # a setting that is newer than the file takes its default
-            theirs = describe_job(**theirs).as_mapping()
-        return difference(theirs, self.as_mapping())
 
 
 def describe_job(

@@ -6,11 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field
 
-from assembly_suite.errors import InputError
 from assembly_suite.reading import read_document
 from assembly_suite.validation import Description, Name, Real, Whole
 from baselines.training.job import Seed, Steps
-from baselines.training.migrations import is_version_1, upgrade_result
+from baselines.training.migrations import upgrade_result
 
 RUN_FILE = "run.json"  # written when a run begins
 RESULT_FILE = "result.json"  # and when it ends
@@ -49,13 +48,9 @@ class Result(Description):
     @classmethod
     def parse(cls, content: object, origin: str) -> Self:
         """Validate a result of either version; errors name it as `origin`."""
-        if isinstance(content, Mapping) and is_version_1(content):
-            content = upgrade_result(content)
-        result = super().parse(content, origin)
-        for key in ("step_unit", "versions"):
-            if isinstance(content, Mapping) and key not in content:
-                raise InputError(f"{origin}: {key}: is missing. Add it.")
-        return result
+        if isinstance(content, Mapping):
+            content = upgrade_result(content, origin)
+        return super().parse(content, origin)
 
 
 def read_result(path: Path) -> Result:

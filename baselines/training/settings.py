@@ -1,15 +1,18 @@
 """Every setting of the trainers, with its default."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
-from assembly_suite.validation import Description, Real, Whole
+from assembly_suite.errors import require_choice
+from assembly_suite.validation import Description, Name, Real, Whole
+from assemblygrid.rules.rewards import REWARDS
 
 Fraction = Annotated[Real, Field(ge=0, le=1)]
 Positive = Annotated[Real, Field(gt=0, le=10**4)]
 Count = Annotated[Whole, Field(ge=1, le=4096)]
 Width = Annotated[Whole, Field(ge=2, le=4096)]  # of a layer whose next is half as wide
+Reward = Annotated[Name, AfterValidator(lambda name: require_choice("reward", name, REWARDS))]
 
 
 class TrainingSettings(Description):
@@ -17,9 +20,7 @@ class TrainingSettings(Description):
 
     cell: dict[str, Any] | str | None = None  # for the Custom id: its settings, or their file
     recipes: tuple[dict[str, Any] | str, ...] | None = None
-    reward: Literal[
-        "progress-v1", "coalition_milestone_v1", "legacy-shaped-v1", "sparse-delivery-v1"
-    ] = "progress-v1"
+    reward: Reward = "progress-v1"
     prune_actions: bool = True  # leave out handoffs that visibly cannot happen
 
     num_envs: Count = 16

@@ -14,7 +14,7 @@ from assembly_suite.errors import InputError
 from assembly_suite.validation import Description, Name
 from assembly_suite.writing import write_files
 from assemblygrid.observation.packed import FEATURE_LAYOUT
-from baselines.training.migrations import is_version_1, upgrade_header
+from baselines.training.migrations import needs_checksum, upgrade_header
 
 MAX_TENSOR_FILE_BYTES = 2 * 10**9
 
@@ -43,8 +43,8 @@ def load_tensors(path: Path, kind: type[H]) -> tuple[dict[str, Tensor], H]:
         document = None
     if not isinstance(document, dict) or document.get("format") != name:
         raise InputError(f"{path}: is not in the format {name}.")
-    header = kind.parse(upgrade_header(document) if is_version_1(document) else document, str(path))
-    if "sha256" not in metadata and header.version > 1:  # version 1 did not always have one
+    header = kind.parse(upgrade_header(document), str(path))
+    if "sha256" not in metadata and needs_checksum(header.version):
         raise InputError(f"{path}: has lost its checksum. Restore it from a copy, or train again.")
     sound = all(each.dtype == torch.float32 and each.isfinite().all() for each in tensors.values())
     if not sound or metadata.get("sha256") not in (None, _checksum(tensors, text)):

@@ -21,7 +21,7 @@ from assemblygrid.observation.packed import FEATURE_LAYOUT
 from baselines.evaluation.batched import CONTROLLER_BATCH, MODES, Actor, Policy, Seeds
 from baselines.training.algorithm import OptionActor
 from baselines.training.job import Job, StoredJob
-from baselines.training.migrations import Version1Packer
+from baselines.training.migrations import packer_for, upgrade_recipe
 from baselines.training.result import Mode
 from baselines.training.settings import Fraction, Width
 from baselines.training.tensor_files import Header, load_tensors, save_tensors
@@ -79,12 +79,8 @@ class TrainedActor:
             network.load_state_dict(tensors)
         except (ValidationError, RuntimeError):
             raise InputError(f"{path}: its weights or settings do not fit the actor.") from None
-        # Read as recipes, so that keys which are newer than the file take their defaults.
-        recipes = (
-            Recipe.parse({key: each[key] for key in each if key != "format"}, f"{path}: recipes")
-            for each in header.recipes.values()
-        )
-        packer = Version1Packer if header.version == 1 else Packer
+        recipes = (upgrade_recipe(each, f"{path}: recipes") for each in header.recipes.values())
+        packer = packer_for(header.version)
         return cls(network, header.job.model_dump(), _by_id(recipes), header.usual_mode, packer)
 
     def as_policy(self, name: str, mode: str | None = None) -> Policy:

@@ -220,7 +220,7 @@ def test_a_terminal_shows_progress(assembly, monkeypatch):
     monkeypatch.setenv("TTY_COMPATIBLE", "1")
     monkeypatch.setenv("TERM", "xterm")
     run_briefly = partial(run_locally, trainer=fail_by_seed)
-    monkeypatch.setattr("assembly_cli.training.run_locally", run_briefly)
+    monkeypatch.setattr("baselines.training.campaign.runner.run_locally", run_briefly)
     status, _, err = assembly(f"campaign {write_campaign(seeds=[0])}")
     assert status == 1
     assert "100%" in err

@@ -120,10 +120,27 @@ def test_bad_keywords_are_refused(keywords, message):
         gym.make("AssemblyGrid-Flow-easy-v1", **keywords)
 
 
-def test_naming_a_variant_without_its_values_warns():
-    with pytest.warns(UserWarning, match="conflict-high does not set workspace_conflict_radius"):
-        env = make_custom(config={"geometry_variant": "conflict-high"})
-    assert env.batch.cell.conflict_radius == 0.25
+@pytest.mark.parametrize("enforced", [False, True])
+@pytest.mark.parametrize(
+    ("profile", "variant"),
+    [("abstract-v1", "conflict-high"), ("ur10-demo-v1", None), ("ur10-case-v1", "conflict-low")],
+)
+def test_a_named_geometry_gives_its_values(profile, variant, enforced):
+    named = {"geometry_profile": profile, "geometry_variant": variant, "profile_enforced": enforced}
+    env, in_full = make_custom(config=named), profile_config(profile, variant)
+    assert env.batch.blueprint.config == describe(config=in_full | named).config
+    assert env.batch.cell.conflict_radius == in_full["workspace_conflict_radius"] != 0.25
+
+
+def test_a_cells_own_values_outrank_those_of_its_geometry():
+    config = describe(config={"geometry_profile": "ur10-demo-v1", "cell_spacing": 1.0}).config
+    assert (config.cell_spacing, config.robot_models[0].name) == (1.0, "ur10")
+
+
+def test_a_stored_cell_that_only_named_its_geometry_keeps_its_values():
+    """Earlier releases stored such a cell with the name beside the default values."""
+    stored = describe().config.as_mapping() | {"geometry_profile": "ur10-demo-v1"}
+    assert describe(config=stored).config.as_mapping() == stored
 
 
 def test_names_that_have_no_effect_warn():

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from assemblygrid import Packer, generate_cell, observation_fields
 from assemblygrid.description.blueprint import built_in_recipes, describe
-from assemblygrid.tables.cell import REWARDS
+from assemblygrid.rules.rewards import REWARDS
 from baselines import Controller, evaluate
 from baselines.grid.controllers.paper import build_layout_table
 from tests.grid.staging import Stage, operation, recipe

@@ -8,7 +8,7 @@ from typing import Annotated
 from assembly_suite.jit import Arena, Array, Struct, copy_into, kernel, opener, viewer
 from assemblygrid.actions import NONE
 from assemblygrid.limits import MAX_TEAM
-from assemblygrid.rules.activities import can_pass, output_receiver
+from assemblygrid.rules.activities import add_member, begin_plan, can_pass, output_receiver
 from assemblygrid.rules.blocking import interfere, lines_near, uses
 from assemblygrid.rules.candidates import (
     assign_roles,
@@ -37,7 +37,7 @@ from assemblygrid.state import (
     Product,
     World,
 )
-from assemblygrid.tables.cell import NO_DEMAND, NO_ROLE, PICK_SKILL, Cell
+from assemblygrid.tables.cell import PICK_SKILL, Cell
 
 
 class PlannedJob(Struct):
@@ -188,19 +188,8 @@ def cancel_latest(cell: Cell, forecast: World, schedule: Schedule) -> None:
 
 @kernel
 def _draft(job: PlannedJob, kind: int, centre: tuple[float, float]) -> Activity:
-    activity = job.activity
     job.issued = False
-    activity.kind, activity.size, activity.operation, activity.demand = kind, 0, NONE, NO_DEMAND
-    activity.centre.x, activity.centre.y = centre
-    return activity
-
-
-@kernel
-def _enlist(activity: Activity, robot: int) -> None:
-    move = activity.moves[activity.size]
-    move.robot, move.role = robot, NO_ROLE
-    copy_into(move.target, activity.centre)
-    activity.size += 1
+    return begin_plan(job.activity, kind, centre)
 
 
 @kernel
@@ -211,15 +200,15 @@ def draft_pick(
     source = cell.bins[source_bin(cell, forecast, job.activity.item)]
     activity = _draft(job, PICK, shelf_point(cell, source.shelf))
     activity.demand = source.demand
-    _enlist(activity, robot)
+    add_member(activity, robot)
 
 
 @kernel
 def draft_handoff(cell: Cell, forecast: World, job: PlannedJob, sender: int, receiver: int) -> None:
     activity = _draft(job, HANDOFF, midpoint(cell, sender, receiver))
     copy_into(activity.item, forecast.robots[sender].item)
-    _enlist(activity, sender)
-    _enlist(activity, receiver)
+    add_member(activity, sender)
+    add_member(activity, receiver)
 
 
 @kernel
@@ -237,7 +226,7 @@ def draft_operation(
 def draft_delivery(cell: Cell, forecast: World, job: PlannedJob, robot: int) -> None:
     activity = _draft(job, DELIVERY, exit_point(cell, cell.stations[robot].row))
     copy_into(activity.item, forecast.robots[robot].item)
-    _enlist(activity, robot)
+    add_member(activity, robot)
 
 
 @kernel

@@ -3,7 +3,7 @@
 import math
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -163,3 +163,10 @@ def plot_interference(cases: Sequence[Interference]) -> Figure:
     lines, names = figure.axes[0].get_legend_handles_labels()
     figure.legend(lines, names, loc="outside lower center", ncols=len(names), frameon=False)
     return figure
+
+
+PLOTS: dict[str, Callable[[Sequence[Any]], Figure]] = {  # by study
+    "formation": plot_formation,
+    "overlap": plot_overlap,
+    "interference": plot_interference,
+}

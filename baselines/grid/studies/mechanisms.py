@@ -4,11 +4,12 @@ Formation and overlap start from a staged 2×2 cell, with the raw tokens already
 Interference plays Coalition-medium with nothing changed but the conflict radius.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from itertools import groupby, product
-from typing import Any
+from typing import Any, NamedTuple
 
+from assembly_suite import __version__
 from assemblygrid import TEST_INSTANCES, profile_config, scenario_config
 from assemblygrid.actions import FIRST_VOTE, IDLE
 from assemblygrid.adapters.single import GridEnv
@@ -241,3 +242,23 @@ def interference_table(cases: Sequence[Interference]) -> Table:
 
 def _distinct(values: Iterable[int | None]) -> str:
     return ", ".join("never" if value is None else str(value) for value in dict.fromkeys(values))
+
+
+class Study(NamedTuple):
+    """A mechanism study: how to play it, and how to put its results in a table."""
+
+    play: Callable[[], Sequence[Any]]
+    tabulate: Callable[[Sequence[Any]], Table]
+
+
+STUDIES = {
+    "formation": Study(formation_study, formation_table),
+    "overlap": Study(overlap_study, overlap_table),
+    "interference": Study(interference_study, interference_table),
+}
+
+
+def study_document(name: str, runs: Sequence[Any]) -> dict[str, Any]:
+    """The results of a study, as its JSON file holds them."""
+    header = {"format": "assembly-study", "version": 1, "suite_version": __version__}
+    return header | {"study": name, "results": list(map(asdict, runs))}

@@ -23,9 +23,9 @@ def check_picture(path: Path, overwrite: bool) -> None:
     check_destination(path, overwrite)
 
 
-def save_picture(figure: "Figure", path: Path, overwrite: bool) -> None:
+def save_picture(figure: "Figure", path: Path, overwrite: bool) -> str:
     dots = min(DOTS_PER_INCH, MOST_PIXELS / max(figure.get_size_inches()))
     with atomic_file(path, overwrite) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box
         figure.savefig(file, format=path.suffix.lower()[1:], dpi=dots)
-    print(f"Wrote {path}.")
+    return f"Wrote {path}."

@@ -1,15 +1,23 @@
 """Who did what, and when: the activities of one episode."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
-from assembly_suite.errors import InputError
+from assembly_suite.errors import InputError, require_integer
+from assembly_suite.recording import read_recording, replay_steps
+from assembly_suite.registry import Registration, find_in
+from assembly_suite.validation import Source
 from assemblygrid.actions import NONE
 from assemblygrid.batch.readout import Readout, members
-from assemblygrid.batch.worlds import Batch
+from assemblygrid.batch.worlds import Batch, batch_of
+from assemblygrid.description.blueprint import RecipeSources, describe
+from assemblygrid.description.scenarios import TEST_INSTANCES
 from assemblygrid.state import DELIVERY, HANDOFF, OPERATION, PICK, Activity
 from assemblygrid.tables.cell import DOWN
+from baselines.evaluation.batched import EvaluationProtocol, play
+from baselines.grid.policies import find_policy
 
 MAX_SPANS = 50_000
 
@@ -91,3 +99,31 @@ class Timeline:
             product=int(activity.item.product),
             failed=bool(activity.will_fail and activity.end == self._view.world.t),
         )
+
+
+def watch_policy(
+    timeline: Timeline,
+    entry: Registration,
+    policy: str,
+    instance: int | None = None,
+    config: Source | None = None,
+    recipes: RecipeSources | None = None,
+) -> str:
+    """Fill `timeline` by playing an instance, by default the first test one. Returns a title."""
+    blueprint = describe(config=config, recipes=recipes, **entry.keywords)
+    instance = TEST_INSTANCES[0] if instance is None else require_integer("instance", instance, 0)
+    player = find_policy(policy, scenario=blueprint.scenario)
+    (played,) = play(EvaluationProtocol(blueprint, [instance]), player, timeline.watch)
+    return f"{policy} on {entry.id}, instance {played.instance}"
+
+
+def watch_recording(timeline: Timeline, path: Path) -> str:
+    """Fill `timeline` by replaying the recording at `path`. Returns a title."""
+    recording = read_recording(path)
+    try:
+        entry = find_in("AssemblyGrid", recording.header.env_id)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    for env in replay_steps(recording):
+        timeline.watch(batch_of(env))
+    return f"{path.name}, on {entry.id}"

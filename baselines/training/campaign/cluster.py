@@ -12,7 +12,7 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, as_completed
 
 from assembly_suite.errors import InputError
-from assembly_suite.writing import DRAFT_SUFFIX, flush_to_disk, writing_to
+from assembly_suite.writing import atomic_folder
 from baselines.training.campaign.plan import CampaignRun, RunOutcome, TrainFunction, explain, train
 from baselines.training.job import describe_job
 
@@ -65,7 +65,8 @@ def _train_and_pack(trainer: TrainFunction, job: dict[str, Any], device: str) ->
 def _collect(future: Future, folder: Path) -> str | None:
     """Install a task's run folder, or say why there is none."""
     try:
-        _install(future.result(), folder)
+        with zipfile.ZipFile(io.BytesIO(future.result())) as packed, atomic_folder(folder) as draft:
+            packed.extractall(draft)
     except KilledWorker:
         return "Every worker that tried it died. See their logs, and their memory and time limits."
     except CancelledError:
@@ -75,23 +76,3 @@ def _collect(future: Future, folder: Path) -> str | None:
     finally:
         future.release()  # or the cluster would hold every checkpoint until the end
     return None
-
-
-def _install(packed: bytes, folder: Path) -> None:
-    """Unpack beside `folder` and rename, so that it appears whole or not at all."""
-    with writing_to(folder):
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(DRAFT_SUFFIX, ".", folder.parent) as scratch:
-            draft = Path(scratch, folder.name)
-            with zipfile.ZipFile(io.BytesIO(packed)) as archive:
-                archive.extractall(draft)
-            _flush(draft)
-            if folder.exists():
-                folder.rmdir()  # fails, as it should, if anything has been put there meanwhile
-            draft.rename(folder)
-
-
-def _flush(folder: Path) -> None:
-    for path in filter(Path.is_file, folder.rglob("*")):
-        with path.open("r+b") as file:
-            flush_to_disk(file)

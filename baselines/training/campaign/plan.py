@@ -12,9 +12,10 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from assembly_suite import registry
 from assembly_suite.errors import InputError, require_choice
 from assembly_suite.terminal import counted
-from assembly_suite.validation import Description, Name
+from assembly_suite.validation import Description, Name, difference
 from assembly_suite.writing import check_destination
 from baselines.training.job import Job, Seed, Steps, describe_job
+from baselines.training.migrations import upgrade_job
 from baselines.training.result import RESULT_FILE, read_result
 from baselines.training.settings import SETTINGS
 
@@ -130,7 +131,7 @@ class CampaignRun:
         if not path.is_file():
             check_destination(path, overwrite=False)
             return False
-        if change := self.job.difference_from(read_result(path)):
+        if change := difference(upgrade_job(read_result(path)), self.job.as_mapping()):
             raise InputError(
                 f"{self.folder}: holds a finished run that differs from this campaign's in "
                 f"{change}. Choose another --out, or move that run away."
@@ -142,6 +143,11 @@ class CampaignRun:
 class RunOutcome:
     run: CampaignRun
     failure: str | None = None
+
+
+def plan_runs(path: Path, folder: Path) -> list[CampaignRun]:
+    """The runs of the campaign file at `path`, each with its place below `folder`."""
+    return [CampaignRun(job, folder) for job in read_jobs(path)]
 
 
 def train(job: Job, folder: Path, device: str, progress: Callable[[int], None] | None) -> None:

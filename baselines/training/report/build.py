@@ -13,7 +13,7 @@ from assembly_suite.writing import as_json
 from baselines.evaluation.batched import MODES
 from baselines.evaluation.report import FIGURES, PAGE, Report
 from baselines.evaluation.statistics import estimate_mean
-from baselines.evaluation.tables import ABSENT, Table, as_markdown
+from baselines.evaluation.tables import ABSENT, Table, as_markdown, format_estimate
 from baselines.training.report.comparison import RESAMPLES, Aggregate, Comparison, compare
 from baselines.training.report.curves import as_png, draw_curves
 from baselines.training.report.records import (
@@ -85,7 +85,7 @@ def caveats(run_set: RunSet, comparison: Comparison) -> Iterator[str]:
     if comparison.omissions:
         omitted = _listed(comparison.omissions, "; ")
         yield f"Left out of the IQM and the probability of improvement: {omitted}."
-    if not is_uniform(run_set):
+    if not _is_uniform(run_set):
         yield "The marl-eval file lacks the equal run and step counts that marl-eval expects."
 
 
@@ -191,9 +191,7 @@ def _improvement(comparison: Comparison) -> Table:
 
 
 def _mean(group: Group | None, mode: str) -> str:
-    estimate = estimate_mean(group.scores(mode) if group else ())
-    figures = (value for value in (estimate.mean, estimate.half_width) if value is not None)
-    return " ± ".join(f"{value:.2f}" for value in figures) or ABSENT
+    return format_estimate(estimate_mean(group.scores(mode) if group else ()), 2)
 
 
 def _figures(aggregate: Aggregate) -> list[str]:
@@ -259,7 +257,7 @@ def _tasks(run_set: RunSet) -> dict[str, Any]:
     }
 
 
-def is_uniform(run_set: RunSet) -> bool:
+def _is_uniform(run_set: RunSet) -> bool:
     """Whether the runs and their steps agree everywhere, as marl-eval expects."""
     complete = len(run_set.scenarios) * len(run_set.algorithms) * len(run_set.seeds)
     schedules = {tuple(point.step for point in result.curve) for result in run_set.results}

@@ -9,7 +9,7 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata, trim_mean
+from scipy.stats import bootstrap, rankdata, trim_mean
 
 from assembly_suite.validation import difference
 from baselines.training.report.records import (
@@ -52,19 +52,22 @@ def stratified_bootstrap(statistic: Callable[..., Scores], *matrices: Scores) ->
     value = float(statistic(*matrices))
     if min(map(len, matrices)) < 2:
         return Aggregate(value, None)
-    generator = np.random.default_rng(SEED)
-    resampled = [
-        statistic(*(_resample(matrix, generator) for matrix in matrices))
-        for _ in range(RESAMPLES // RESAMPLES_AT_ONCE)
-    ]
-    low, high = np.percentile(resampled, [2.5, 97.5])
+    width = matrices[0].shape[1]
+
+    def of_columns(*columns: Scores, axis: int) -> Scores:
+        """SciPy resamples each column on its own, along the last axis."""
+        starts = range(0, len(columns), width)
+        return statistic(*(np.stack(columns[k : k + width], -1) for k in starts))
+
+    low, high = bootstrap(
+        [column for matrix in matrices for column in matrix.T],
+        of_columns,
+        n_resamples=RESAMPLES,
+        batch=RESAMPLES_AT_ONCE,
+        method="percentile",
+        random_state=np.random.default_rng(SEED),
+    ).confidence_interval
     return Aggregate(value, (float(low), float(high)))
-
-
-def _resample(matrix: Scores, generator: np.random.Generator) -> Scores:
-    runs, scenarios = matrix.shape
-    picks = generator.integers(runs, size=(RESAMPLES_AT_ONCE, runs, scenarios))
-    return matrix[picks, np.arange(scenarios)]
 
 
 @dataclass(frozen=True)
