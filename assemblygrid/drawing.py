@@ -24,6 +24,8 @@ def _font(pixels: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 
 
 class Canvas:
+    """An image for smooth shapes in floor coordinates, where robots are one unit apart."""
+
     def __init__(self, north_west: Spot, south_east: Spot, unit: int, paper: Colour) -> None:
         self._corner, self._scale = north_west, unit * _OVERSAMPLING
         width, height = (round(value / _OVERSAMPLING) for value in self._pixel(south_east))
@@ -41,39 +43,48 @@ class Canvas:
         return max(1, round(length * self._scale))
 
     def disc(self, centre: Spot, radius: float, fill: Colour) -> None:
+        """Draw a filled circle."""
         self._draw.ellipse(self._around(centre, radius, radius), fill)
 
     def ring(self, centre: Spot, radius: float, colour: Colour, width: float) -> None:
+        """Draw the outline of a circle."""
         self._draw.ellipse(self._around(centre, radius, radius), None, colour, self._pixels(width))
 
     def tile(
         self, centre: Spot, width: float, height: float, fill: Colour, rounding: float
     ) -> None:
+        """Draw a filled rectangle with rounded corners."""
         box = self._around(centre, width / 2, height / 2)
         self._draw.rounded_rectangle(box, self._pixels(rounding), fill)
 
     def line(self, a: Spot, b: Spot, colour: Colour, width: float) -> None:
+        """Draw a line with round ends."""
         self._draw.line([self._pixel(a), self._pixel(b)], colour, self._pixels(width))
         for end in (a, b):
             self.disc(end, width / 2, colour)
 
     def dots(self, a: Spot, b: Spot, colour: Colour, width: float) -> None:
+        """Draw a dotted line."""
         count = max(1, round(math.dist(a, b) / (2 * width)))
         for k in range(count + 1):
             self.disc(between(a, b, k / count), width / 2, colour)
 
     def text_width(self, text: str, size: float) -> float:
+        """The width that a text would take."""
         return _font(self._pixels(size)).getlength(text) / self._scale
 
     def text(self, spot: Spot, text: str, size: float, colour: Colour, anchor: str = "mm") -> None:
+        """Draw a text on one line."""
         line = " ".join(text.split())
         self._draw.text(self._pixel(spot), line, colour, _font(self._pixels(size)), anchor)
 
     def picture(self) -> Image.Image:
+        """The finished image."""
         return self._image.reduce(_OVERSAMPLING)
 
 
 def between(a: Spot, b: Spot, fraction: float) -> Spot:
+    """The point that lies a fraction of the way from `a` to `b`."""
     return a[0] + (b[0] - a[0]) * fraction, a[1] + (b[1] - a[1]) * fraction
 
 
@@ -100,6 +111,7 @@ LEAST_COLUMNS = 5  # the caption and the legend need this width
 
 
 def draw_world(batch: Batch, index: int) -> Image.Image:
+    """Draw one world of a batch as it stands."""
     return _Painter(Readout(batch, index)).paint()
 
 

@@ -23,17 +23,21 @@ def split_of(number: int) -> str:
 
 
 class HashRandom:
+    """Random choices made from hashes of labels, so that no library upgrade can change them."""
+
     def __init__(self, *labels: str | int) -> None:
         self._numbers = (derive_seed(*labels, turn) for turn in count())
 
     def choice(self, options: Sequence[T]) -> T:
+        """Draw one of the options."""
         return options[next(self._numbers) % len(options)]
 
     def between(self, low: int, high: int) -> int:
-        """Both ends included."""
+        """Draw a whole number from `low` to `high`, both included."""
         return self.choice(range(low, high + 1))
 
     def one_in(self, cases: int) -> bool:
+        """Draw an event whose chance is one in `cases`."""
         return self.between(1, cases) == 1
 
 
@@ -99,16 +103,18 @@ class Tree:
 
     @property
     def stages(self) -> int:
+        """The number of tokens that operations make in this tree."""
         return bool(self.parts) + sum(part.stages for part in self.parts)
 
     @property
     def structure(self) -> str:
-        """The same for trees that differ only in the order of their branches."""
+        """A text that is equal for trees that differ only in the order of their branches."""
         teams = "|".join(f"{least}-{most}" for least, most in sorted(self.routes))
         return f"{teams}({','.join(sorted(part.structure for part in self.parts))})"
 
 
 def draw_recipe(draws: HashRandom, split: str, name: str) -> dict[str, Any]:
+    """Draw a recipe whose structure belongs to `split`."""
     while True:
         tree = _draw_tree(draws, draws.between(1, len(RAW_TOKENS)))
         # Rivals are declared by the operation that follows them, so the last stage has none.

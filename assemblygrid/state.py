@@ -25,6 +25,8 @@ class Stream(Struct):
 
 
 class Item(Struct):
+    """One token of one product, in a hand or in an activity."""
+
     token: Int32  # row of `Cell.tokens`; NONE in an empty hand
     slot: Int32  # the product's row of `World.products`, until it is delivered
     product: int  # id
@@ -32,6 +34,8 @@ class Item(Struct):
 
 
 class Robot(Struct):
+    """What a robot holds, does and may do next."""
+
     item: Item
     vote: int  # the key of the candidate that it votes for, or NONE
     legal: int  # bit a is set if action a, below the votes, is legal
@@ -75,6 +79,8 @@ class Arm(Struct):
 
 
 class Product(Struct):
+    """A released product, and how far its recipe has come."""
+
     id: int
     text_rank: int  # orders ids as text
     recipe: int
@@ -101,6 +107,8 @@ class Move(Struct):
 
 
 class Box(Struct):
+    """A rectangle on the floor, with sides along the axes."""
+
     west: float
     east: float
     north: float
@@ -259,6 +267,8 @@ class Info(Struct):
 
 
 class Outcome(Struct):
+    """The reward and the ending of the latest tick."""
+
     reward: float  # of the team
     shared_reward: float  # of each robot, before any private bonus
     terminated: bool
@@ -266,6 +276,8 @@ class Outcome(Struct):
 
 
 class World(Arena):
+    """The whole state of one episode."""
+
     t: int
     wip: int
     running_count: int
@@ -320,6 +332,7 @@ open_world = opener(World)
 
 
 def world_layout(cell: Cell, bounds: Bounds) -> np.dtype[Any]:
+    """The memory layout of a world of this cell."""
     robots = len(cell.stations)
     by_token = (cell.max_wip, max(recipe.token_count for recipe in cell.recipes))
     return World.layout(

@@ -1,1 +1,1 @@
-"""Thin doors from Gymnasium and PettingZoo to a `Batch`."""
+"""Thin adapters that present a `Batch` to Gymnasium, PettingZoo and SMAC's runners."""

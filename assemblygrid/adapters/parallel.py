@@ -29,10 +29,20 @@ def parallel_env(id: str, mask_in: str = "info", **keywords: Any) -> "GridParall
 
 
 class GridParallelEnv(OneWorld, ParallelEnv):
-    """One agent a robot, named `r{row}_c{column}`. An agent that is given no action idles.
+    """AssemblyGrid for PettingZoo, with one agent a robot, named `r{row}_c{column}`.
 
-    `mask_in` puts the action mask in each agent's info or in its observation, never in both,
-    which some trainers cannot take.
+    Observation:
+        The robot's row of `GridEnv`'s observation. `mask_in` puts its action mask in its info or in
+        its observation, never in both, which some trainers cannot take.
+
+    Actions:
+        One of the 114 that `GridEnv` lists. An agent that is given no action idles.
+
+    Reward:
+        The team's, but for the milestone reward's bonus, which goes to the robot that earned it.
+
+    Ending:
+        As for `GridEnv`, and for all agents at once. `max_cycles` can truncate an episode sooner.
     """
 
     metadata = RENDER_METADATA | {"name": "assembly_grid_v1", "is_parallelizable": True}
@@ -72,14 +82,17 @@ class GridParallelEnv(OneWorld, ParallelEnv):
         )
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """The observation space of one robot."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """The action space of one robot."""
         return self.action_spaces[agent]
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ByAgent, ByAgent]:
+        """Start an episode as `GridEnv.reset` does, and return observations and infos by agent."""
         # PettingZoo demands that unknown options pass, so only a likely misspelling is refused.
         ours = check_options(options, ["instance"], ignore=_is_unlike_instance)
         self._start_episode(check_seed(seed), ours.get("instance"))
@@ -89,6 +102,7 @@ class GridParallelEnv(OneWorld, ParallelEnv):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+        """Play one tick. An episode ends for all agents at once."""
         batch, names = self.batch, self.possible_agents
         if not self.agents:
             raise InputError("No episode is under way. Call reset first.")

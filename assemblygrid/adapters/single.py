@@ -22,10 +22,12 @@ RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECON
 
 
 def unit_box(*shape: int) -> spaces.Space[Any]:
+    """A space of float32 arrays with values from 0 to 1."""
     return spaces.Box(0.0, 1.0, shape, np.float32)
 
 
 def joint_action_space(batch: Batch) -> spaces.MultiDiscrete:
+    """The space of one action for each robot."""
     return spaces.MultiDiscrete([ACTION_COUNT] * batch.robot_count)
 
 
@@ -69,6 +71,7 @@ class OneWorld:
         return explain(self.batch, 0, robot, action)
 
     def render(self) -> Any:
+        """A picture of the cell as an RGB array, or None without a `render_mode`."""
         return None if self.render_mode is None else np.array(draw_world(self.batch, 0))
 
     def _start_episode(self, seed: int | None, instance: int | None) -> None:
@@ -80,10 +83,35 @@ _BLANK_INFO: dict[str, Any] = dict.fromkeys([*INFO_KEYS, "action_mask"])
 
 
 class GridEnv(OneWorld, gymnasium.Env[Float32Array, Any]):
-    """One cell. Observations have a row for each robot, and the reward is the team's.
+    """A production cell, in which a grid of robots picks, passes on, assembles and delivers parts.
 
-    Each robot picks one of 114 actions, and `info["action_mask"]` marks the legal ones. An episode
-    is truncated at the horizon; in batch mode it terminates once the batch is delivered.
+    Observation:
+        A float32 row for each robot, with values from 0 to 1: its own hand, its eight neighbours,
+        and the picks and operations that it may choose. `observation_fields` names the values.
+        `state()` gives the global state, for centralized critics.
+
+    Actions:
+        One of 114 for each robot. 0 idles, 1 delivers, 2 to 33 pick a raw token, 34 to 41 send to
+        a neighbour, 42 to 49 receive from one, and 50 to 113 vote for a team's operation.
+        `info["action_mask"]` marks the legal ones. A masked action idles, and is counted in
+        `info["refused"]`.
+
+    Reward:
+        The team's. By default it is the value delivered in the tick, less 0.1 for each tick that a
+        delivery is late and 0.01 for each product in progress.
+
+    Ending:
+        An episode is truncated at the horizon. In batch mode it terminates once the batch is
+        delivered.
+
+    Args:
+        scenario: The name of an official scenario, such as "flow-easy". The id supplies it.
+        config: The settings of a custom cell, as a mapping or a JSON or YAML file.
+        recipes: Recipes of your own for a custom cell, as mappings or files.
+        observation: "paper", with 1,566 values a robot, or the shorter "compact".
+        reward: "legacy-shaped-v1", "sparse-delivery-v1", "coalition_milestone_v1" or "progress-v1".
+        pick_order: The dispatch rule that sorts the pick slots.
+        render_mode: "rgb_array" or None.
     """
 
     metadata = RENDER_METADATA
@@ -116,6 +144,7 @@ class GridEnv(OneWorld, gymnasium.Env[Float32Array, Any]):
         return self._observe()
 
     def step(self, action: ArrayLike) -> tuple[Float32Array, float, bool, bool, dict[str, Any]]:
+        """Play one tick, given an action for each robot."""
         batch = self.batch
         batch.set_actions(action, (batch.robot_count,))
         batch.step(batch.everyone)

@@ -12,11 +12,12 @@ from assemblygrid.batch.worlds import Float32Array, Masks
 
 
 class SmacEnv:
-    """One agent a robot, with action masks and the global state.
+    """AssemblyGrid as a SMAC environment: one agent a robot, with masks and the global state.
 
-    `key` is an AssemblyGrid id, and `keywords` are those of `gymnasium.make`. `seed` starts the
-    first episode, and later ones follow on from it. The reward is the team's, or without
-    `common_reward` each robot's. There is nothing to sum, so `reward_scalarisation` has no effect.
+    `key` is an AssemblyGrid id, and `keywords` are those of `gymnasium.make`, whose `GridEnv` lists
+    the observation, actions, reward and ending. `seed` starts the first episode, and later ones
+    follow on from it. The reward is the team's, or without `common_reward` each robot's. There is
+    nothing to sum, so `reward_scalarisation` has no effect.
     """
 
     def __init__(
@@ -40,12 +41,13 @@ class SmacEnv:
         self.episode_limit = self._batch.blueprint.config.horizon_T
 
     def seed(self, seed: int | None = None) -> None:
-        """Takes effect at the next reset."""
+        """Set the seed of the next reset."""
         self._next_seed = check_seed(seed)
 
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Float32Array, dict[str, Any]]:
+        """Start an episode, and return the observations and the info."""
         if seed is None and not options:  # an instance has its own seeds
             seed = self._next_seed
         self._observations, info = self._env.reset(seed=seed, options=options)
@@ -55,6 +57,7 @@ class SmacEnv:
     def step(
         self, actions: Any
     ) -> tuple[Float32Array, float | list[float], bool, bool, dict[str, Any]]:
+        """Play one tick, and return what `GridEnv.step` does, with only numbers in the info."""
         if not self._under_way:
             raise InputError("No episode is under way. Call reset first.")
         # A tensor may be on a GPU, where NumPy cannot read it.
@@ -65,32 +68,41 @@ class SmacEnv:
         return self._observations, rewards, terminated, truncated, _summable(info, truncated)
 
     def get_obs(self) -> Float32Array:
+        """The observations, a row for each robot."""
         if self._observations is None:
             raise InputError("There is nothing to observe yet. Call reset first.")
         return self._observations.copy()
 
     def get_obs_agent(self, agent_id: int) -> Float32Array:
+        """The observation of one robot."""
         return self.get_obs()[self._robot(agent_id)]  # type: ignore[no-any-return]
 
     def get_obs_size(self) -> int:
+        """The length of one robot's observation."""
         return self._batch.observation_shape[-1]
 
     def get_state(self) -> Float32Array:
+        """The global state."""
         return self._env.state()
 
     def get_state_size(self) -> int:
+        """The length of the global state."""
         return self._batch.state_size
 
     def get_avail_actions(self) -> Masks:
+        """The action masks: a row for each robot, with 1 for each legal action."""
         return self._batch.masks()[0]  # type: ignore[no-any-return]
 
     def get_avail_agent_actions(self, agent_id: int) -> Masks:
+        """The action mask of one robot."""
         return self.get_avail_actions()[self._robot(agent_id)]  # type: ignore[no-any-return]
 
     def get_total_actions(self) -> int:
+        """The number of actions of one robot."""
         return ACTION_COUNT
 
     def get_env_info(self) -> dict[str, int]:
+        """The sizes from which the runners build their networks and buffers."""
         return {
             "state_shape": self.get_state_size(),
             "obs_shape": self.get_obs_size(),
@@ -100,7 +112,7 @@ class SmacEnv:
         }
 
     def get_stats(self) -> dict[str, float]:
-        """Nothing is counted across episodes. The runners average each episode's last info."""
+        """The statistics across episodes, of which there are none: runners average the last infos."""
         return {}
 
     def metrics(self) -> Metrics:
@@ -108,12 +120,15 @@ class SmacEnv:
         return self._env.metrics()
 
     def render(self) -> Any:
+        """A picture of the cell as an RGB array, or None without a `render_mode`."""
         return self._env.render()
 
     def save_replay(self) -> None:
+        """Raise `InputError`, as this environment keeps no replays."""
         raise InputError("This env saves no replays. Make it with render_mode='rgb_array' instead.")
 
     def close(self) -> None:
+        """Close the environment."""
         self._env.close()
 
     def _robot(self, agent_id: int) -> int:

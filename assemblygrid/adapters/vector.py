@@ -27,10 +27,11 @@ _PRESENCE_KEYS = [f"_{key}" for key in (*INFO_KEYS, "action_mask")]
 
 
 class GridVectorEnv(NativeVectorEnv):
-    """`num_envs` cells that step in one compiled call, and behave as that many `GridEnv`s would.
+    """A batch of `num_envs` cells that step in one compiled call, each as a `GridEnv` would.
 
-    With `autoreset_mode="SameStep"`, the step that ends an episode adds `final_obs`, `final_state`
-    and `final_info` (which has the final mask) to its info.
+    `GridEnv` lists the observation, actions, reward and ending; here each has a leading axis of
+    envs. With `autoreset_mode="SameStep"`, the step that ends an episode adds `final_obs`,
+    `final_state` and `final_info` (which has the final mask) to its info.
     """
 
     def __init__(
@@ -70,7 +71,10 @@ class GridVectorEnv(NativeVectorEnv):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Float32Array, dict[str, Any]]:
-        """Env i gets `seed + i`. Options: `instance`, an index for each env, and `reset_mask`."""
+        """Start an episode in each env.
+
+        Env i gets `seed + i`. Options: `instance`, an index for each env, and `reset_mask`.
+        """
         given = check_options(options, ["instance", "reset_mask"])
         instances = given.get("instance")
         if instances is not None:
@@ -84,6 +88,7 @@ class GridVectorEnv(NativeVectorEnv):
     def step(
         self, actions: ArrayLike
     ) -> tuple[Float32Array, NDArray[Any], Flags, Flags, dict[str, Any]]:
+        """Play one tick in each env, given actions as [env, robot]."""
         batch = self.batch
         batch.set_actions(actions, batch.actions.shape)
         observations, masks = self._play(self._restart_ended())
@@ -151,6 +156,7 @@ class GridVectorEnv(NativeVectorEnv):
         return [episode_metrics(self.batch, index) for index in range(self.num_envs)]
 
     def render(self) -> tuple[Any, ...] | None:
+        """A picture of each env, or None without a `render_mode`."""
         if self.render_mode is None:
             return None
         return tuple(np.array(draw_world(self.batch, index)) for index in range(self.num_envs))

@@ -12,6 +12,8 @@ from assemblygrid.description.recipe import Operation, Recipe, critical_path
 
 @dataclass(frozen=True)
 class Structure:
+    """The figures that describe a recipe's precedence graph and teams."""
+
     operations: int
     critical_path: int
     depth: int  # operations on the longest chain
@@ -24,6 +26,7 @@ class Structure:
 
     @classmethod
     def of(cls, recipe: Recipe) -> Self:
+        """Measure a recipe."""
         steps, ticks = recipe.operations, critical_path(recipe)
         shortest = min(step.duration for step in steps)
         return cls(
@@ -41,7 +44,7 @@ class Structure:
 
 @dataclass(frozen=True)
 class LowerBounds:
-    """In ticks. Those of a batch are for `batch_Z` products of the one recipe."""
+    """Lower bounds on time, in ticks. Those of a batch are for `batch_Z` products of one recipe."""
 
     flow_time: int
     robot_time: int  # of one product
@@ -50,6 +53,7 @@ class LowerBounds:
 
     @classmethod
     def of(cls, recipe: Recipe, config: Config) -> Self:
+        """Work out the bounds of a recipe in a cell."""
         pick, deliver = config.pick_duration, config.deliver_duration
         flow_time = flow_time_bound(recipe, config)
         work = _least_total(recipe, lambda step: step.kappa * step.duration)

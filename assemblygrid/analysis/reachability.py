@@ -35,15 +35,20 @@ Zones = frozenset[int]
 
 
 def reaches(model: RobotModel, distance: float) -> bool:
+    """Whether a robot model reaches a point this far from its base."""
     return distance <= model.reach_radius + SLACK
 
 
 def bears(model: RobotModel, mass: float) -> bool:
+    """Whether a robot model can carry this mass."""
     return mass <= model.payload + SLACK
 
 
 class Floor:
-    """A *zone* is a largest set of robots among which handoffs can take an item."""
+    """A cell as a product of one mass finds it, divided into zones.
+
+    A *zone* is a largest set of robots among which handoffs can take an item.
+    """
 
     def __init__(self, config: Config, mass: float) -> None:
         self.config, self.mass = config, mass
@@ -57,11 +62,12 @@ class Floor:
 
     @cached_property
     def models(self) -> list[RobotModel]:
-        """Those that can stand somewhere."""
+        """The robot models that can stand somewhere in the cell."""
         used = {k for robot in range(self.config.robot_count) for k in self._models_of(robot)}
         return [self.config.robot_models[k] for k in sorted(used)]
 
     def pickers(self, shelf: int) -> Zones:
+        """The zones with a robot that can pick from a shelf."""
         config = self.config
         if config.shelf_cap == 0 or self.why_unskilled("pick"):
             return Zones()
@@ -69,11 +75,15 @@ class Floor:
         return self._zones_reaching({row * config.N: math.hypot(0.5, row - shelf) for row in rows})
 
     def exits(self) -> Zones:
+        """The zones with a robot that can deliver."""
         last_column = range(self.config.N - 1, self.config.robot_count, self.config.N)
         return self._zones_reaching(dict.fromkeys(last_column, 1.0))
 
     def why_unskilled(self, skill: str) -> str | None:
-        """A level rises only with use, so one that starts too low stays so."""
+        """Why no robot can use a skill, or None.
+
+        A level rises only with use, so one that starts too low stays so.
+        """
         config = self.config
         level = config.skill_initial_level if skill in SKILLS else 0.0
         if config.skill_mode == "disabled" or level >= config.skill_threshold:
@@ -147,7 +157,7 @@ class _Fault:
 
 
 def why_never_staffed(step: Operation) -> str | None:
-    """The reason, if no cell at all has a team for it."""
+    """Why no cell at all has a team for an operation, or None."""
     holders, tied = len(step.distinct_inputs), list(step.role_inputs.values())
     if holders > step.largest_team:
         return (
@@ -163,6 +173,8 @@ def why_never_staffed(step: Operation) -> str | None:
 
 
 class Staffing:
+    """The placements of the teams that could do one operation."""
+
     def __init__(self, floor: Floor, step: Operation) -> None:
         self.floor, self.step, self.inputs = floor, step, step.distinct_inputs
         self.placements: set[Placement] = set()
@@ -174,6 +186,7 @@ class Staffing:
 
     @property
     def why_none(self) -> str:
+        """The reason why no team can do the operation."""
         step, config = self.step, self.floor.config
         if self._faults:
             return f"{step.id!r} has no team: {max(self._faults).reason}"
@@ -251,7 +264,10 @@ class Staffing:
 
 
 class Transport:
-    """`starts` has the zones in which each raw token can be picked."""
+    """The zones that a product's tokens can reach, from the shelves to the exit.
+
+    `starts` has the zones in which each raw token can be picked.
+    """
 
     def __init__(
         self, floor: Floor, recipe: Recipe, teams: list[Staffing], starts: Mapping[str, Zones]
@@ -263,6 +279,7 @@ class Transport:
             spreading = sum(map(self._spread, teams)) > 0
 
     def bans(self) -> Bans:
+        """The operations and raw tokens that the cell rules out."""
         reasons = {staffing.step.id: self._why_idle(staffing) for staffing in self.teams}
         return Bans(
             {name: reason for name, reason in reasons.items() if reason},
@@ -270,7 +287,7 @@ class Transport:
         )
 
     def why_undelivered(self) -> str | None:
-        """Given that the final token can be made."""
+        """Why the final token, once made, cannot be delivered, or None."""
         final, exits = self.recipe.final_token, self.floor.exits()
         if not exits:
             return (

@@ -12,7 +12,7 @@ Done = frozenset[str]  # the complete operations, from which the tokens follow
 
 
 class TooManyRoutesError(Exception):
-    """The search was given up."""
+    """Raised when the search of routes passes `MOST_STATES`."""
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,16 @@ class Bans:
 
 
 def listed(names: Iterable[str]) -> str:
+    """Quote names and join them, as in `'a', 'b' and 'c'`."""
     *first, last = map(repr, names)
     return f"{', '.join(first)} and {last}" if first else last
 
 
 class Routes:
-    """Operations that overlap could as well run in order of starting, so sequences suffice."""
+    """A search over the orders in which a recipe's operations can run.
+
+    Operations that overlap could as well run in order of starting, so sequences suffice.
+    """
 
     def __init__(self, recipe: Recipe, bans: Bans) -> None:
         self.recipe, self.bans = recipe, bans
@@ -44,6 +48,7 @@ class Routes:
         }
 
     def finishes(self, done: Done) -> bool:
+        """Whether these operations have made the final token."""
         return any(self.steps[name].output == self.recipe.final_token for name in done)
 
     def endings(self, hands: int | None = None) -> Iterator[Done]:

@@ -25,23 +25,28 @@ MOST_CAUSES = 3
 
 @dataclass
 class Verdict:
+    """What a check found: certain obstacles, likely mistakes, and what it could not decide."""
+
     obstacles: list[str] = field(default_factory=list)  # to every product of a recipe, or a batch
     warnings: list[str] = field(default_factory=list)
     undecided: list[str] = field(default_factory=list)
 
     def add_obstacles(self, recipe: Recipe, causes: list[str]) -> None:
+        """Add the first few reasons why a recipe cannot be finished."""
         self.obstacles += [f"{recipe.id!r} cannot be finished. {c}" for c in causes[:MOST_CAUSES]]
 
     def add_warnings(self, recipe: Recipe, remarks: Iterator[str]) -> None:
+        """Add remarks on a recipe that can be finished."""
         for remark in remarks:
             self.warnings.append(f"In {recipe.id!r}: {remark}")
 
     def give_up(self, recipe: Recipe) -> None:
+        """Note that a recipe has too many routes to search."""
         self.undecided.append(f"the routes through {recipe.id!r} beyond {MOST_STATES:,} states")
 
 
 def judge_recipe(recipe: Recipe) -> Verdict:
-    """What holds in every cell."""
+    """Judge a recipe by what holds in every cell."""
     verdict = Verdict(undecided=["all that depends on the cell, so check the cell's file too"])
     reasons = {step.id: why_never_staffed(step) for step in recipe.operations}
     routes = Routes(recipe, Bans({name: why for name, why in reasons.items() if why}))
@@ -56,6 +61,7 @@ def judge_recipe(recipe: Recipe) -> Verdict:
 
 
 def judge_cell(blueprint: Blueprint) -> Verdict:
+    """Judge whether a cell can finish each of its recipes."""
     config = blueprint.config
     verdict = Verdict(list(_setting_obstacles(config)), undecided=list(_open_questions(blueprint)))
     light, heavy = Floor(config, config.product_mass_min), None

@@ -1,1 +1,1 @@
-"""Many worlds of one cell, stepped together. Every adapter is a door to a `Batch`."""
+"""Many worlds of one cell, stepped together. Every adapter holds a `Batch`."""

@@ -18,13 +18,13 @@ Faults = Iterator[str]
 
 
 class InvariantError(AssertionError):
-    """A state that the rules cannot reach."""
+    """Raised for a state that the rules cannot reach."""
 
 
 class InvariantChecker:
-    """Call `check` after any reset or step of a Gymnasium, vector or PettingZoo AssemblyGrid.
+    """A checker of the invariants of a Gymnasium, vector or PettingZoo AssemblyGrid.
 
-    It raises `InvariantError`. Checks of consecutive ticks also compare them.
+    Call `check` after any reset or step. Checks of consecutive ticks also compare them.
     """
 
     def __init__(self, env: Any) -> None:
@@ -32,6 +32,7 @@ class InvariantChecker:
         self._previous: dict[int, _Snapshot] = {}
 
     def check(self) -> None:
+        """Raise `InvariantError` if the present state of any env breaks an invariant."""
         for index in range(self._batch.size):
             view = Readout(self._batch, index)
             faults = [f"{name}: {fault}" for name, rule in RULES.items() for fault in rule(view)]

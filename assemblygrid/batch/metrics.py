@@ -36,6 +36,7 @@ LABELS = {
 
 
 def episode_metrics(batch: Batch, index: int) -> Metrics:
+    """Every metric of one world's episode so far."""
     world = batch.world(index)
     flow_times = np.sort(batch.flow_times[index, : world.info.delivered]).tolist()
     metrics = (

@@ -47,12 +47,12 @@ class Packed:
         return np.cumsum(self.option_counts) - self.option_counts
 
     def best(self, scores: NDArray[Any]) -> Integers:
-        """For each chooser, which of its options, counting from 0, has the highest score."""
+        """Each chooser's option with the highest score, counting from 0."""
         by_owner_then_score = np.lexsort((-scores, self.owners))
         return by_owner_then_score[self.first_options] - self.first_options
 
     def joint_action(self, choices: ArrayLike) -> Integers:
-        """What to step with, given which of its options each chooser takes. The others idle."""
+        """The actions to step with, given the option that each chooser takes. The others idle."""
         taken = np.asarray(choices)
         fits = taken.shape == self.places.shape and (taken.dtype.kind in "iu" or not taken.size)
         if not fits or ((taken < 0) | (taken >= self.option_counts)).any():
@@ -62,7 +62,7 @@ class Packed:
         return joint
 
     def take(self, choosers: Integers) -> Self:
-        """These choosers alone, as for a minibatch."""
+        """Select some choosers with their options, as for a minibatch."""
         counts = self.option_counts[choosers]
         shifts = self.first_options[choosers] - (np.cumsum(counts) - counts)
         rows = np.arange(counts.sum()) + np.repeat(shifts, counts)
@@ -73,7 +73,7 @@ class Packed:
 
     @classmethod
     def stack(cls, ticks: Sequence[Self]) -> Self:
-        """Several ticks of one batch, as if they were more envs."""
+        """Join several ticks of one batch, as if they were more envs."""
         envs, robots = ticks[0].shape
         return cls(
             (envs * len(ticks), robots),

@@ -30,10 +30,12 @@ from assemblygrid.tables.names import team_text
 
 
 def moves(activity: Activity) -> list[Move]:
+    """The move of each member of an activity."""
     return [activity.moves[k] for k in range(activity.size)]
 
 
 def members(activity: Activity) -> list[int]:
+    """The robots of an activity."""
     return [move.robot for move in moves(activity)]
 
 
@@ -44,6 +46,7 @@ class Readout:
         self.cell, self.world, self.names = batch.cell, batch.world(index), batch.names
 
     def running(self) -> list[Activity]:
+        """The running activities, oldest first."""
         world = self.world
         return [world.activities[world.running[rank]] for rank in range(world.running_count)]
 
@@ -52,36 +55,44 @@ class Readout:
         return [activity for activity in self.running() if activity.kind == OPERATION]
 
     def products(self) -> list[Product]:
-        """The undelivered ones, oldest first."""
+        """The undelivered products, oldest first."""
         return [self.world.products[self.world.live[rank]] for rank in range(self.world.wip)]
 
     def proposals(self) -> list[Proposal]:
+        """The open proposals."""
         return [self.world.proposals[k] for k in range(self.world.proposal_count)]
 
     def team(self, proposal: Proposal) -> list[int]:
+        """The robots of a proposal's team."""
         team = self.cell.teams[proposal.team]
         return [int(team.members[k]) for k in range(team.size)]
 
     def voters(self, proposal: Proposal) -> list[int]:
+        """The robots that vote for a proposal."""
         return [k for k in self.team(proposal) if self.world.robots[k].vote == proposal.key]
 
     def token(self, row: int) -> str:
+        """The name of a row of `Cell.tokens`."""
         return self.names.tokens[row][1]
 
     def operation(self, row: int) -> str:
+        """The id of a row of `Cell.operations`."""
         return self.names.operations[row][1]
 
     def role(self, row: int) -> str:
+        """The name of a row of `Cell.roles`."""
         return "" if row == NO_ROLE else self.names.role_names[self.cell.roles[row].name_rank]
 
     def item(self, item: Item) -> tuple[int, str] | None:
-        """The product id and the token's name."""
+        """An item's product id and token name, or None for an empty hand."""
         return None if item.token == NONE else (item.product, self.token(item.token))
 
     def plan_id(self, plan: Activity) -> str:
+        """The authors' text key of a planned or running operation."""
         return self._key(plan.item.product, plan.operation, members(plan))
 
     def proposal_id(self, proposal: Proposal) -> str:
+        """The authors' text key of a proposal."""
         return self._key(proposal.product, proposal.operation, self.team(proposal))
 
     def _key(self, product: int, operation: int, team: list[int]) -> str:
@@ -90,12 +101,15 @@ class Readout:
 
 @dataclass(frozen=True)
 class ActionMeaning:
+    """What an action does in one state, in words, with any reason for masking it."""
+
     kind: str  # idle, deliver, pick, send, receive or vote
     description: str
     why_masked: str | None  # None if the action is legal
 
     @property
     def legal(self) -> bool:
+        """Whether the mask allows the action."""
         return self.why_masked is None
 
     def __str__(self) -> str:
@@ -103,6 +117,7 @@ class ActionMeaning:
 
 
 def explain(batch: Batch, world: int, robot: int | str, action: int) -> ActionMeaning:
+    """Say what a robot's action means in one world of a batch."""
     agents = batch.names.agents
     if isinstance(robot, str):
         robot = agents.index(require_choice("agent", robot, agents))

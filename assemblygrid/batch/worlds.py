@@ -41,6 +41,7 @@ Masks = NDArray[np.int8]
 
 @entry_point
 def all_in_range(actions: Integers) -> bool:
+    """Whether every entry is the number of an action."""
     stray = False
     for action in actions.flat:
         stray |= bool((action < 0) | (action >= ACTION_COUNT))
@@ -51,7 +52,7 @@ def all_in_range(actions: Integers) -> bool:
 def step_worlds(
     cells: Memory, worlds: Memory, which: Integers, actions: Integers, flow_times: Integers
 ) -> bool:
-    """True if a world is running out of room for flow times."""
+    """Play one tick in each world. True if one is running out of room for flow times."""
     cell = open_cell(cells, 0)
     needs_room = False
     for index in which:
@@ -66,6 +67,7 @@ def step_worlds(
 
 @entry_point
 def reset_worlds(cells: Memory, worlds: Memory, which: Integers) -> None:
+    """Draw a new episode in each world."""
     for index in which:
         reset(open_cell(cells, 0), open_world(worlds, index))
 
@@ -74,6 +76,7 @@ def reset_worlds(cells: Memory, worlds: Memory, which: Integers) -> None:
 def observe_paper(
     cells: Memory, worlds: Memory, which: Integers, out: Float32Array, masks: Masks
 ) -> None:
+    """Write each world's paper observations and masks."""
     for index in which:
         write_masks(open_world(worlds, index), masks[index])
         write_paper(open_cell(cells, 0), open_world(worlds, index), out[index])
@@ -83,6 +86,7 @@ def observe_paper(
 def observe_compact(
     cells: Memory, worlds: Memory, which: Integers, out: Float32Array, masks: Masks
 ) -> None:
+    """Write each world's compact observations and masks."""
     for index in which:
         write_masks(open_world(worlds, index), masks[index])
         write_compact(open_cell(cells, 0), open_world(worlds, index), out[index])
@@ -90,18 +94,21 @@ def observe_compact(
 
 @entry_point
 def observe_masks(worlds: Memory, which: Integers, out: Masks) -> None:
+    """Write each world's masks."""
     for index in which:
         write_masks(open_world(worlds, index), out[index])
 
 
 @entry_point
 def observe_states(cells: Memory, worlds: Memory, which: Integers, out: Float32Array) -> None:
+    """Write each world's global state."""
     for index in which:
         write_state(open_cell(cells, 0), open_world(worlds, index), out, index)
 
 
 @entry_point
 def robot_rewards(cells: Memory, worlds: Memory, out: NDArray[np.float64]) -> None:
+    """Write each robot's own reward for the latest tick, in every world."""
     cell = open_cell(cells, 0)
     for index in range(len(out)):
         world = open_world(worlds, index)
@@ -113,7 +120,7 @@ Seeds = tuple[int | None, int | None]  # of the generation and execution streams
 
 
 class Seeding:
-    """Where each world's streams came from, as far as that matters to its next plain reset."""
+    """The origin of each world's random streams, which keeps plain resets off held-out instances."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -132,6 +139,7 @@ class Seeding:
         return generation, execution
 
     def seed(self, index: int, world: World, seeds: Seeds) -> None:
+        """Start one world's two streams."""
         generation, execution = seeds
         seed_stream(world.generation[0], generation)
         if self._config.is_disturbed:
@@ -177,7 +185,10 @@ _VIEWS = ("cell", "cell_memory", "world_memory", "info", "info_columns", "outcom
 
 
 class Batch:
-    """`size` worlds. As for the authors, construction seeds them and draws an episode."""
+    """A batch of `size` worlds of one cell.
+
+    As for the authors, construction seeds them and draws an episode.
+    """
 
     def __init__(
         self,
@@ -238,6 +249,7 @@ class Batch:
         self._make_views()
 
     def world(self, index: int) -> World:
+        """A live view of one world."""
         return World.at(self.worlds, index)
 
     def reset(self, which: Integers) -> None:
@@ -253,7 +265,10 @@ class Batch:
         self._draw_episodes(which)
 
     def start_instances(self, which: Integers, instances: Sequence[int]) -> None:
-        """The authors construct and then reset, so an instance is its seed's second episode."""
+        """Start these instances of the benchmark.
+
+        The authors construct and then reset, so an instance is its seed's second episode.
+        """
         self._seed(which, [instance_seeds(instance) for instance in instances])
         reset_worlds(self.cell_memory, self.world_memory, which)
         self._draw_episodes(which)
@@ -284,13 +299,16 @@ class Batch:
         )
 
     def step(self, which: Integers) -> None:
+        """Play `self.actions` in the worlds `which`."""
         if self.advance(which):
             self.grow_flow_times()
 
     def grow_flow_times(self) -> None:
+        """Double the room for the flow times of deliveries."""
         self.flow_times = np.pad(self.flow_times, ((0, 0), (0, self.flow_times.shape[1])))
 
     def observe_into(self, which: Integers, observations: Float32Array, masks: Masks) -> None:
+        """Write the observations and masks of the worlds `which` into the given arrays."""
         OBSERVERS[self.observation](self.cell_memory, self.world_memory, which, observations, masks)
 
     def observe(self) -> tuple[Float32Array, Masks]:
@@ -301,6 +319,7 @@ class Batch:
         return observations, masks
 
     def masks(self) -> Masks:
+        """Fresh action masks of every world, as int8."""
         masks = np.empty(self.mask_shape, np.int8)
         observe_masks(self.world_memory, self.everyone, masks)
         return masks
@@ -312,11 +331,13 @@ class Batch:
         return states
 
     def robot_rewards(self) -> NDArray[np.float64]:
+        """Each robot's own reward for the latest tick, as [world, robot]."""
         rewards = np.empty((self.size, self.robot_count))
         robot_rewards(self.cell_memory, self.world_memory, rewards)
         return rewards
 
     def ended(self) -> NDArray[np.bool_]:
+        """Whether each world's episode has terminated or been truncated."""
         return np.asarray(self.outcomes["terminated"] | self.outcomes["truncated"])
 
 
@@ -329,6 +350,7 @@ def batch_of(env: Any) -> Batch:
 
 
 def as_actions(actions: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.integer[Any]]:
+    """Turn a user's actions into an integer array of `shape`, or raise `InputError`."""
     try:
         array = np.asarray(actions)
     except (ValueError, TypeError, RuntimeError):
@@ -341,6 +363,7 @@ def as_actions(actions: ArrayLike, shape: tuple[int, ...]) -> NDArray[np.integer
 
 
 def refuse_out_of_range(actions: NDArray[np.integer[Any]]) -> None:
+    """Raise `InputError` for the first entry that is not the number of an action."""
     for place in np.argwhere((actions < 0) | (actions >= ACTION_COUNT)):
         raise InputError(
             f"Actions run from 0 to {ACTION_COUNT - 1}, but the one at {place.tolist()} is "

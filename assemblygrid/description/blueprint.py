@@ -19,12 +19,15 @@ RecipeSources = Source | Recipe | Iterable[Source | Recipe]
 
 @dataclass(frozen=True)
 class Blueprint:
+    """A validated cell: its settings and its recipes."""
+
     config: Config
     recipes: tuple[Recipe, ...]  # the distinct ones of `recipe_ids`, in order of first mention
     scenario: str | None = None  # the name of an official one
 
     @property
     def is_official(self) -> bool:
+        """Whether this is one of the paper's nine scenarios."""
         return self.scenario is not None
 
     @property
@@ -37,7 +40,7 @@ class Blueprint:
 
     @property
     def shelves(self) -> dict[str, range]:
-        """Of each raw token. They are dealt in turn, until each shelf and each token has one."""
+        """The shelves of each raw token, dealt in turn until each shelf and token has one."""
         raw = dict.fromkeys(token for recipe in self.recipes for token in recipe.raw_tokens)
         rows = self.config.M
         return {token: range(turn % rows, rows, len(raw)) for turn, token in enumerate(raw)}
@@ -45,6 +48,7 @@ class Blueprint:
 
 @functools.cache
 def built_in_recipes() -> dict[str, Recipe]:
+    """The authors' recipes, by id."""
     documents = read_document(Path(__file__).parents[1] / "data" / "recipes.yaml")
     return {document["id"]: Recipe.load(document) for document in documents}
 

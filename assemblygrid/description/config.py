@@ -144,6 +144,8 @@ EXTENSION_KEYS = (
 
 
 class RobotModel(Description):
+    """The reach, strength, speeds and tools of one kind of robot."""
+
     name: Name = "generic_ur"
     reach_radius: PositiveAmount = 1.5
     payload: Amount = 10.0
@@ -230,10 +232,12 @@ class Config(Description):
 
     @property
     def robot_count(self) -> int:
+        """The number of robots."""
         return self.M * self.N
 
     @property
     def follows_profile(self) -> bool:
+        """Whether values that differ from the named geometry's are refused."""
         return self.profile_enforced or self.official_result
 
     @property
@@ -243,6 +247,7 @@ class Config(Description):
 
     @property
     def first_execution_seed(self) -> int | None:
+        """What the execution stream starts from; None stands for entropy."""
         return self.seed if self.execution_seed is None else self.execution_seed
 
     @property

@@ -52,15 +52,20 @@ class Operation(Description):
 
     @property
     def largest_team(self) -> int:
+        """The most robots that may do it."""
         return self.kappa_max or self.kappa
 
     @property
     def distinct_inputs(self) -> list[str]:
-        """A token that is listed twice is still one item in one hand."""
+        """The input tokens without repeats.
+
+        A token that is listed twice is still one item in one hand.
+        """
         return list(dict.fromkeys(self.inputs))
 
     @property
     def groups(self) -> tuple[tuple[str, ...], ...]:
+        """The exclusive and then the inclusive groups of predecessors."""
         return self.predecessor_any + self.predecessor_any_inclusive
 
     @property
@@ -71,9 +76,11 @@ class Operation(Description):
 
     @property
     def all_roles(self) -> list[str]:
+        """The holders' roles, and then the others."""
         return [*self.role_inputs, *self.other_roles]
 
     def skill_of(self, role: str) -> str:
+        """The skill that a role needs, which by default is the operation's kind."""
         return self.role_skills.get(role, self.kind)
 
     @model_validator(mode="after")
@@ -102,7 +109,7 @@ class Operation(Description):
 
 
 class Recipe(Description):
-    """How raw tokens become a final one."""
+    """A recipe: the operations by which raw tokens become a final one."""
 
     format: Literal["assemblygrid-recipe-v1"] = Field("assemblygrid-recipe-v1", alias="schema")
     id: Name
@@ -118,7 +125,7 @@ class Recipe(Description):
 
     @cached_property
     def precedence(self) -> nx.DiGraph:
-        """An edge leads from each operation to those that list it, plainly or in a group."""
+        """The graph with an edge from each operation to those that wait for it."""
         graph = nx.DiGraph()
         graph.add_nodes_from(operation.id for operation in self.operations)
         for operation in self.operations:

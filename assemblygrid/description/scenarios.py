@@ -41,4 +41,5 @@ def instance_seeds(instance: int) -> tuple[int, int]:
 
 
 def instance_name(scenario: str, instance: int) -> str:
+    """The authors' id of an instance."""
     return f"ag32-{scenario}-s{instance:02d}"

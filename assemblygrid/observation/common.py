@@ -21,6 +21,7 @@ from assemblygrid.tables.cell import Cell, Label
 
 @kernel
 def clip(value: float) -> float:
+    """Limit a value to the range from 0 to 1."""
     return min(1.0, max(0.0, value))
 
 
@@ -34,21 +35,25 @@ def wipe(table: NDArray[Any]) -> None:
 
 @kernel
 def product_feature(product_id: int) -> float:
+    """A product's id modulo 256, scaled to at most 1."""
     return (product_id & 255) / 255
 
 
 @kernel
 def stock_feature(cell: Cell, world: World, order: Order) -> float:
+    """How full the bin of a pick order is."""
     return world.stock[order.bin] / max(1, cell.shelf_cap)
 
 
 @kernel
 def margin_feature(plan: Activity) -> float:
+    """A plan's reach margin, scaled to the range from 0 to 1."""
     return clip((plan.reach_margin + 0.5) / 3.5)
 
 
 @kernel
 def role_label(cell: Cell, plan: Activity, member: int) -> Label:
+    """The label of a member's role in a plan."""
     k = 0
     while plan.moves[k].robot != member:
         k += 1
@@ -57,6 +62,7 @@ def role_label(cell: Cell, plan: Activity, member: int) -> Label:
 
 @kernel
 def write_masks(world: World, masks: NDArray[np.int8]) -> None:
+    """Write the action mask of each robot of a world."""
     wipe(masks)
     for index in range(len(world.robots)):
         robot, mask = world.robots[index], masks[index]

@@ -30,6 +30,8 @@ USUAL_OPERATION_SLOTS = 28
 
 
 class Hand(Struct):
+    """What a robot holds, and whether it is busy or down."""
+
     holding: Float32
     token: Float32
     final: Float32
@@ -39,6 +41,8 @@ class Hand(Struct):
 
 
 class Neighbour(Struct):
+    """What a robot sees of the one beside it."""
+
     present: Float32
     hand: Hand
     same_product: Float32
@@ -47,6 +51,8 @@ class Neighbour(Struct):
 
 
 class Context(Struct):
+    """A robot's own state, place and neighbours."""
+
     hand: Hand
     voting: Float32
     voted_slot: Float32
@@ -59,6 +65,8 @@ class Context(Struct):
 
 
 class PickSlot(Struct):
+    """A raw token that a robot may pick."""
+
     token: Float32
     product: Float32
     shelf: Float32
@@ -66,6 +74,8 @@ class PickSlot(Struct):
 
 
 class OperationSlot(Struct):
+    """A candidate for which a robot may vote."""
+
     operation: Float32
     product: Float32
     role: Float32
@@ -105,6 +115,7 @@ def _slots(needed: int, usual: int, most: int) -> int:
 
 
 def compact_layout(bounds: Bounds) -> np.dtype[Any]:
+    """The structured type of a compact observation in a cell with these bounds."""
     return _layout(
         _slots(bounds.pick_options, USUAL_PICK_SLOTS, PICK_SLOTS),
         _slots(bounds.operation_options, USUAL_OPERATION_SLOTS, OPERATION_SLOTS),
@@ -184,6 +195,7 @@ def _write_operation(cell: Cell, index: int, candidate: Candidate, seen: Operati
 
 @kernel
 def write_compact(cell: Cell, world: World, table: NDArray[np.float32]) -> None:
+    """Write the compact observation of each robot of a world."""
     wipe(table)
     pick_slots = _slots(world.picks.shape[1], USUAL_PICK_SLOTS, PICK_SLOTS)
     first_operation = _CONTEXT_WIDTH + pick_slots * _PICK_WIDTH

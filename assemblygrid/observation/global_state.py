@@ -15,6 +15,8 @@ from assemblygrid.tables.cell import DOWN, FREE, Cell
 
 
 class RobotBlock(Struct):
+    """One robot's part of the global state."""
+
     row: Float32
     column: Float32
     holding: Float32
@@ -32,7 +34,10 @@ class RobotBlock(Struct):
 
 
 class ProductHead(Struct):
-    """After it come a value for each operation id and a `Holder` for each token."""
+    """The start of one product's part.
+
+    After it come a value for each operation id and a `Holder` for each token.
+    """
 
     present: Float32
     recipe: Float32
@@ -43,12 +48,16 @@ class ProductHead(Struct):
 
 
 class Holder(Struct):
+    """Whether a token is held, and where."""
+
     present: Float32
     row: Float32
     column: Float32
 
 
 class Summary(Struct):
+    """The totals at the end of the global state."""
+
     time: Float32
     wip: Float32
     delivered: Float32
@@ -70,6 +79,7 @@ def _product_start(cell: Cell, rank: int) -> int:
 
 
 def state_size(cell: Cell) -> int:
+    """The length of a cell's global state."""
     return _product_start(cell, cell.max_wip) + _SUMMARY_WIDTH
 
 

@@ -17,6 +17,8 @@ from assemblygrid.tables.cell import FREE, Cell
 
 
 class SeenHand(Struct):
+    """A robot as it is seen: whether it is there and busy, and what it holds."""
+
     present: bool
     busy: bool
     final: bool
@@ -45,6 +47,8 @@ class OperationOption(Struct):
 
 
 class LocalView(Struct):
+    """All that one robot sees, with the actions that it may take."""
+
     rows: int
     columns: int
     row: int
@@ -89,6 +93,7 @@ def _write_offer(cell: Cell, world: World, order: Order, offer: PickOption) -> N
 
 @kernel
 def write_local_view(cell: Cell, world: World, index: int, view: LocalView) -> None:
+    """Fill `view` with what the robot `index` sees."""
     robot, station = world.robots[index], cell.stations[index]
     view.rows, view.columns = cell.rows, cell.columns
     view.row, view.column = station.row, station.column

@@ -22,6 +22,8 @@ IDLING, DELIVERY, PICK, SEND, RECEIVE, VOTE = range(6)
 
 
 class Surroundings(Struct):
+    """What a robot sees of one hand, its own or a neighbour's."""
+
     holding: Float32
     final: Float32
     busy: Float32
@@ -29,6 +31,8 @@ class Surroundings(Struct):
 
 
 class Context(Struct):
+    """The features of a choosing robot."""
+
     own: Surroundings
     token: Annotated[Array[Float32], TOKEN_SLOTS]
     voting: Float32
@@ -40,6 +44,8 @@ class Context(Struct):
 
 
 class Option(Struct):
+    """The features of one legal action."""
+
     kind: Annotated[Array[Float32], 6]
     # The item that is picked or passed. Both sides of a handoff describe it alike.
     token: Annotated[Array[Float32], TOKEN_SLOTS]
@@ -83,6 +89,7 @@ def _describe(seen: SeenHand, own: SeenHand, out: Surroundings) -> None:
 
 @kernel
 def write_context(view: LocalView, out: Context) -> None:
+    """Write the features of the robot whose view this is."""
     clear(out)
     _describe(view.own, view.own, out.own)
     if view.own.token != NONE:
@@ -175,6 +182,7 @@ def list_actions(view: LocalView, prune: bool, listed: NDArray[np.int64], start:
 
 @kernel
 def write_option(view: LocalView, action: int, table: NDArray[np.float32], row: int) -> None:
+    """Write the features of one action into a row of `table`."""
     out = _option_at(table, row, 0)
     clear(out)
     if action >= actions.FIRST_VOTE:

@@ -27,6 +27,8 @@ _ZERO = ord("0")
 
 
 class Hand(Struct):
+    """What a robot holds, and whether it is busy or down."""
+
     token_class: Annotated[Array[Float32], 4]  # nothing, raw, intermediate, final
     product: Float32
     busy: Float32
@@ -34,6 +36,8 @@ class Hand(Struct):
 
 
 class Neighbour(Struct):
+    """What a robot sees of the one beside it."""
+
     hand: Hand
     task: Float32
     role: Float32
@@ -41,6 +45,8 @@ class Neighbour(Struct):
 
 
 class PickSlot(Struct):
+    """A raw token that a robot may pick."""
+
     present: Float32
     token: Float32
     recipe: Float32
@@ -50,11 +56,15 @@ class PickSlot(Struct):
 
 
 class Offset(Struct):
+    """Where a team member stands, relative to the observing robot."""
+
     row: Float32
     column: Float32
 
 
 class OperationSlot(Struct):
+    """A candidate for which a robot may vote."""
+
     present: Float32
     kappa: Float32
     size: Float32
@@ -71,6 +81,8 @@ class OperationSlot(Struct):
 
 
 class PaperObservation(Struct):
+    """One robot's observation, in the paper's order."""
+
     hand: Hand
     voting: Float32
     proposal: Float32
@@ -165,6 +177,7 @@ def _write_operation(
 
 @kernel
 def write_paper(cell: Cell, world: World, table: NDArray[np.float32]) -> None:
+    """Write the paper's observation of each robot of a world."""
     wipe(table)
     for index in range(len(world.robots)):
         robot, station = world.robots[index], cell.stations[index]

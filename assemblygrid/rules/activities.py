@@ -53,6 +53,7 @@ def _change_use(cell: Cell, world: World, activity: Activity, units: int) -> Non
 
 @kernel
 def start_next(cell: Cell, world: World) -> None:
+    """Start the activity planned in `next_activity`, which takes its robots and resources."""
     activity, totals = next_activity(world), world.totals
     world.running_count += 1
     activity.end = world.t + activity.duration
@@ -71,7 +72,10 @@ def start_next(cell: Cell, world: World) -> None:
 
 @kernel
 def output_receiver(cell: Cell, activity: Activity) -> int:
-    """The holder furthest east, and of those the furthest north. With no holder role, anyone."""
+    """The robot that gets an operation's output: the holder furthest east, then furthest north.
+
+    If the operation has no holder role, any member may get it.
+    """
     anyone = cell.operations[activity.operation].holder_role_count == 0
     receiver = column = NONE
     for k in range(activity.size):
@@ -144,6 +148,7 @@ def finish_due(cell: Cell, world: World) -> None:
 
 @kernel
 def begin_plan(plan: Activity, kind: int, centre: tuple[float, float]) -> Activity:
+    """Make `plan` an activity of this kind and centre, with no members yet."""
     plan.kind, plan.size, plan.operation, plan.demand = kind, 0, NONE, NO_DEMAND
     plan.centre.x, plan.centre.y = centre
     return plan
@@ -151,6 +156,7 @@ def begin_plan(plan: Activity, kind: int, centre: tuple[float, float]) -> Activi
 
 @kernel
 def add_member(plan: Activity, robot: int) -> None:
+    """Add a robot, which works at the plan's centre and has no role."""
     move = plan.moves[plan.size]
     move.robot, move.role = robot, NO_ROLE
     copy_into(move.target, plan.centre)
@@ -171,6 +177,7 @@ def _try_start(cell: Cell, world: World, plan: Activity, process_ticks: int) -> 
 
 @kernel
 def try_pick(cell: Cell, world: World, robot: int, slot: int) -> None:
+    """Start the pick in a robot's slot, unless its token is gone or the pick is blocked."""
     order = world.orders[world.picks[cell.stations[robot].row, slot]]
     product, bit = world.products[order.slot], cell.tokens[order.token].bit
     if product.claimed & bit or world.stock[order.bin] == 0:
@@ -192,6 +199,7 @@ def can_pass(cell: Cell, world: World, robot: int, mass: float) -> bool:
 
 @kernel
 def try_handoff(cell: Cell, world: World, sender: int, direction: int) -> None:
+    """Start a handoff, if the receiver is willing, both are able, and nothing blocks it."""
     receiver = cell.stations[sender].neighbours[direction]
     item, partner = world.robots[sender].item, world.robots[receiver]
     if cell.bilateral_handoff:
@@ -212,6 +220,7 @@ def try_handoff(cell: Cell, world: World, sender: int, direction: int) -> None:
 
 @kernel
 def try_delivery(cell: Cell, world: World, robot: int) -> None:
+    """Start the delivery of a robot's item, unless it is blocked."""
     plan = begin_plan(next_activity(world), DELIVERY, exit_point(cell, cell.stations[robot].row))
     copy_into(plan.item, world.robots[robot].item)
     add_member(plan, robot)

@@ -20,6 +20,7 @@ CROWD = 48  # with more activities than this, it is quicker to ask the robots ne
 
 @kernel
 def running_activity(world: World, rank: int) -> Activity:
+    """The running activity of this rank, counted from the oldest."""
     return world.activities[world.running[rank]]
 
 
@@ -39,6 +40,7 @@ def _paths_within(a: Activity, b: Activity, gap: float) -> bool:
 
 @kernel
 def interfere(cell: Cell, a: Activity, b: Activity) -> bool:
+    """Whether the arms of two activities come too close."""
     gap = cell.conflict_radius + max(a.clearance, b.clearance) - 1e-12
     across = max(a.box.west - b.box.east, b.box.west - a.box.east)
     down = max(a.box.north - b.box.south, b.box.north - a.box.south)
@@ -56,6 +58,7 @@ def _share_robot(a: Activity, b: Activity) -> bool:
 
 @kernel
 def uses(cell: Cell, activity: Activity, resource: int) -> bool:
+    """Whether an activity holds a unit of a resource."""
     demand = cell.demands[activity.demand]
     for k in range(demand.count):
         if demand.resources[k] == resource:
@@ -77,6 +80,7 @@ def _share_exclusive_resource(cell: Cell, a: Activity, b: Activity) -> bool:
 
 @kernel
 def clash(cell: Cell, a: Activity, b: Activity) -> bool:
+    """Whether two activities cannot run together, for a resource, a robot or room."""
     return _share_exclusive_resource(cell, a, b) or _share_robot(a, b) or interfere(cell, a, b)
 
 

@@ -127,13 +127,14 @@ _OPERATION_BITS = 6
 
 @kernel
 def candidate_key(product: Product, operation: Operation, team: Team) -> int:
+    """A candidate's identity, as a number that sorts as the authors' text key does."""
     task = product.text_rank << _OPERATION_BITS | operation.text_rank
     return task << _TEAM_BITS | team.text_rank
 
 
 @kernel
 def find_candidate(world: World, product_id: int, operation_row: int, team_row: int) -> int:
-    """The row of `World.candidates`, or NONE. A listed candidate may be in no robot's slots."""
+    """A candidate's row of `World.candidates`, or NONE. It may be in no robot's slots."""
     wanted, low, high = (
         (int(product_id), int(operation_row), int(team_row)),
         0,
@@ -151,6 +152,7 @@ def find_candidate(world: World, product_id: int, operation_row: int, team_row: 
 
 @kernel
 def voter_count(world: World, team: Team, key: int) -> int:
+    """How many members of a team vote for the candidate `key`."""
     count = 0
     for k in range(team.size):
         count += world.robots[team.members[k]].vote == key
@@ -159,7 +161,10 @@ def voter_count(world: World, team: Team, key: int) -> int:
 
 @kernel
 def is_logically_ready(cell: Cell, product: Product, operation: Operation) -> bool:
-    """Ready but for being closed by a rival, which the authors' metrics do not look at."""
+    """Whether an operation is still to do, with its inputs held and its predecessors complete.
+
+    A rival may have closed it, which the authors' metrics do not look at.
+    """
     lacking = (operation.input_bits & ~product.held) | (operation.predecessors & ~product.complete)
     if lacking | ((product.running | product.complete) & operation.bit):
         return False
@@ -171,6 +176,7 @@ def is_logically_ready(cell: Cell, product: Product, operation: Operation) -> bo
 
 @kernel
 def is_open(product: Product, operation: Operation) -> bool:
+    """Whether some team could do an operation, and no rival has closed it."""
     return operation.can_be_staffed and not product.closed & operation.bit
 
 
@@ -217,6 +223,7 @@ def _add_teams(cell: Cell, world: World, slot: int, operation_row: int) -> None:
 
 @kernel
 def list_candidates(cell: Cell, world: World) -> None:
+    """Fill `world.candidates` with each ready operation and each team that could do it."""
     world.candidate_count = world.unlisted_count = world.ready_tasks = 0
     for rank in range(world.wip):
         slot = world.live[rank]

@@ -24,7 +24,7 @@ def _running_operations(world: World) -> tuple[int, float]:
 
 @kernel
 def measure_capacity(cell: Cell, world: World) -> None:
-    """How much could be running in this tick. Taken before any action has effect."""
+    """Measure how much could run in this tick, before any action has effect."""
     info, totals = world.info, world.totals
     info.K_feasible_star, info.P_productive_star = _running_operations(world)
     find_feasible(cell, world)
@@ -40,7 +40,7 @@ def measure_capacity(cell: Cell, world: World) -> None:
 
 @kernel
 def sample_concurrency(world: World) -> None:
-    """How much is running, once this tick's activities have started."""
+    """Measure how much is running, once this tick's activities have started."""
     info, totals = world.info, world.totals
     info.K_realized, info.P_realized = _running_operations(world)
     totals.busy_robots += world.down_count
@@ -74,6 +74,7 @@ def _sample_utilization(world: World) -> None:
 
 @kernel
 def write_utilization(world: World, by_count: float, by_weight: float) -> None:
+    """Write the two utilizations into the info, under each of the authors' keys."""
     info = world.info
     info.K_utilization = info.productive_concurrency_utilization = by_count
     info.productive_parallelism_utilization = by_weight

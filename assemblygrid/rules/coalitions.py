@@ -43,6 +43,7 @@ def _open_proposal(world: World, candidate: Candidate) -> None:
 
 @kernel
 def cast_vote(cell: Cell, world: World, voter: int, slot: int) -> None:
+    """Vote for the candidate in a robot's slot, which opens a proposal if there is none."""
     robot, candidate = world.robots[voter], option(world, voter, slot)
     if robot.vote == candidate.key:
         return
@@ -68,7 +69,12 @@ def _free_voters(cell: Cell, world: World, proposal: Proposal) -> int:
 
 @kernel
 def admit_coalition(cell: Cell, world: World, plan: Activity, first_new: int) -> bool:
-    """Losing to a team of this same tick, from rank `first_new` on, is not counted as a block."""
+    """Whether a coalition whose members have all voted for `plan` may start.
+
+    It must not clash with a coalition admitted in this tick (the activities from rank `first_new`
+    on), which is not counted as a block. Nor may a running activity block it, or a rival operation
+    have closed it.
+    """
     for rank in range(first_new, world.running_count):
         if clash(cell, plan, running_activity(world, rank)):
             return False
@@ -112,6 +118,7 @@ def _stays_open(cell: Cell, world: World, proposal: Proposal, first_new: int) ->
 
 @kernel
 def settle_proposals(cell: Cell, world: World) -> None:
+    """Start each proposal that is agreed and admitted, in key order, and drop the dead ones."""
     first_new = world.running_count
     kept = 0
     for index in range(world.proposal_count):
@@ -123,6 +130,7 @@ def settle_proposals(cell: Cell, world: World) -> None:
 
 @kernel
 def expire_proposals(cell: Cell, world: World) -> None:
+    """Drop the proposals that have outlived the formation timeout, and free their voters."""
     kept = 0
     for index in range(world.proposal_count):
         proposal = world.proposals[index]

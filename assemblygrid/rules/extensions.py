@@ -21,7 +21,7 @@ from assemblygrid.tables.cell import (
 
 @kernel
 def is_skilled(cell: Cell, world: World, robot: int, skill: int) -> bool:
-    """Always true in a cell without skills."""
+    """Whether a robot is good enough at a skill. It always is in a cell without skills."""
     return not cell.needs_skills or world.skills[robot, skill] >= cell.skill_threshold
 
 
@@ -53,7 +53,10 @@ def draw_failure(cell: Cell, world: World, activity: Activity) -> bool:
 
 @kernel
 def undo_claims(cell: Cell, world: World, activity: Activity) -> None:
-    """A failed activity leaves every item where it was, and may be tried again."""
+    """Give back what a failed activity claimed.
+
+    A failed activity leaves every item where it was, and may be tried again.
+    """
     world.totals.failures[activity.kind] += 1
     product, live = world.products[activity.item.slot], is_live(world, activity.item)
     if activity.kind == PICK:
@@ -66,6 +69,7 @@ def undo_claims(cell: Cell, world: World, activity: Activity) -> None:
 
 @kernel
 def lose_stock(cell: Cell, world: World) -> None:
+    """Take a unit from each bin, by chance."""
     for row in cell.bins_by_shelf:
         if world.stock[row] > 0 and draw_event(world.execution[0], cell.stock_loss_chance):
             world.stock[row] -= 1
@@ -73,7 +77,10 @@ def lose_stock(cell: Cell, world: World) -> None:
 
 @kernel
 def break_and_repair(cell: Cell, world: World) -> None:
-    """Only a free robot without a vote breaks down, and one may do so as soon as it is repaired."""
+    """Repair the robots that are due, and break others by chance.
+
+    Only a free robot without a vote breaks down, and one may do so as soon as it is repaired.
+    """
     world.down_count = 0
     for index in range(len(world.robots)):
         robot, arm = world.robots[index], world.arms[index]

@@ -38,11 +38,13 @@ def length(dx: float, dy: float) -> float:
 
 @kernel
 def distance(a: Point, b: Point) -> float:
+    """The distance between two points."""
     return length(b.x - a.x, b.y - a.y)
 
 
 @kernel
 def squared_distance(a: Point, b: Point) -> float:
+    """The square of the distance between two points."""
     dx, dy = b.x - a.x, b.y - a.y
     return dx * dx + dy * dy
 
@@ -83,32 +85,38 @@ TOLERANCE = 1e-9  # on reach and on payload
 
 @kernel
 def model_of(cell: Cell, world: World, robot: int) -> Model:
+    """The model of a robot."""
     return cell.models[world.robots[robot].model]
 
 
 @kernel
 def reaches(cell: Cell, world: World, robot: int, x: float, y: float) -> bool:
+    """Whether a robot reaches the point (x, y)."""
     base = cell.stations[robot].base
     return length(x - base.x, y - base.y) <= model_of(cell, world, robot).reach + TOLERANCE
 
 
 @kernel
 def bears(cell: Cell, world: World, robot: int, mass: float) -> bool:
+    """Whether a robot can carry this mass."""
     return mass <= model_of(cell, world, robot).payload + TOLERANCE
 
 
 @kernel
 def shelf_point(cell: Cell, shelf: int) -> tuple[float, float]:
+    """The point at which robots pick from a shelf."""
     return -0.5 * cell.spacing, shelf * cell.spacing
 
 
 @kernel
 def exit_point(cell: Cell, row: int) -> tuple[float, float]:
+    """The point at which a row delivers."""
     return cell.columns * cell.spacing, row * cell.spacing
 
 
 @kernel
 def midpoint(cell: Cell, robot: int, other: int) -> tuple[float, float]:
+    """The point halfway between two robots' bases, where they hand items over."""
     a, b = cell.stations[robot].base, cell.stations[other].base
     return (a.x + b.x) / 2, (a.y + b.y) / 2
 

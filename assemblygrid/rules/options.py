@@ -19,6 +19,7 @@ from assemblygrid.tables.cell import FREE, PICK_SKILL, Cell
 
 @kernel
 def is_legal(robot: Robot, action: int) -> bool:
+    """Whether the robot's mask allows an action."""
     if action < FIRST_VOTE:
         return bool(robot.legal >> action & 1)
     return robot.first_legal_slot <= action - FIRST_VOTE < robot.end_legal_slot
@@ -26,6 +27,7 @@ def is_legal(robot: Robot, action: int) -> bool:
 
 @kernel
 def option(world: World, robot: int, slot: int) -> Candidate:
+    """The candidate in one of a robot's operation slots."""
     return world.candidates[world.options[robot, slot]]
 
 

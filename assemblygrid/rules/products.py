@@ -21,12 +21,13 @@ _TOP_DIGIT = 11**9  # ids have up to ten digits
 
 @kernel
 def is_live(world: World, item: Item) -> bool:
-    """False for an item that was left over when its product was delivered."""
+    """Whether an item's product is undelivered. An item can be left over when it is delivered."""
     return world.products[item.slot].id == item.product
 
 
 @kernel
 def name_item(item: Item, world: World, slot: int, token: int) -> None:
+    """Make `item` a token of the product in `slot`."""
     product = world.products[slot]
     item.token, item.slot, item.product, item.mass = token, slot, product.id, product.mass
 
@@ -60,6 +61,7 @@ def work_left(cell: Cell, product: Product) -> int:
 
 @kernel
 def productive_weight(cell: Cell, world: World, product: Product, operation: Operation) -> float:
+    """The worth of running an operation now, by its criticality, urgency and value."""
     slack = (product.due - world.t) / max(1, product.work_left + cell.deliver_duration)
     urgency = min(3.0, max(1.0, 2.0 - slack))
     return max(1e-6, operation.weight * urgency * cell.recipes[product.recipe].value)
@@ -89,7 +91,7 @@ def _release(cell: Cell, world: World) -> None:
 
 @kernel
 def offer_product(cell: Cell, world: World) -> None:
-    """A release chance. One that finds the cell full is lost, and draws nothing."""
+    """Release a product if there is room. An offer to a full cell is lost, and draws nothing."""
     if cell.batch_mode and world.totals.released >= cell.batch_size:
         return
     world.totals.offered += 1
@@ -99,6 +101,7 @@ def offer_product(cell: Cell, world: World) -> None:
 
 @kernel
 def deliver_product(cell: Cell, world: World, slot: int) -> None:
+    """Count a product as delivered, and free its slot."""
     product, events = world.products[slot], world.events
     world.flow_times[events.deliveries] = world.t - product.released
     events.deliveries += 1
@@ -114,6 +117,7 @@ def deliver_product(cell: Cell, world: World, slot: int) -> None:
 
 @kernel
 def restock(cell: Cell, world: World) -> None:
+    """Add a unit to each bin that is not full."""
     for k in range(len(world.stock)):
         world.stock[k] = min(cell.shelf_cap, world.stock[k] + 1)
 
@@ -192,6 +196,7 @@ def _add_orders(cell: Cell, world: World, slot: int) -> None:
 
 @kernel
 def list_orders(cell: Cell, world: World) -> None:
+    """Fill `world.orders` with the raw tokens that wait to be picked, in dispatch order."""
     world.order_count = 0
     for rank in range(world.wip):
         product = world.products[world.live[rank]]

@@ -48,7 +48,7 @@ def _milestones(events: Events) -> float:
 
 @kernel
 def private_bonus(cell: Cell, world: World, robot: int) -> float:
-    """The milestone reward's pay for having had no vote before the tick, and one after it."""
+    """A robot's own milestone bonus, for having no vote before the tick and one after it."""
     voting = cell.reward == COALITION_MILESTONE and world.robots[robot].vote != NONE
     return 0.05 if voting and world.arms[robot].first_vote_at == world.t - 1 else 0.0
 
@@ -102,7 +102,10 @@ def _potential(cell: Cell, world: World, slot: int) -> float:
 
 @kernel
 def progress_gain(cell: Cell, world: World) -> float:
-    """The gain since the last tick. Releases cost nothing, and a delivery keeps what it earned."""
+    """The gain in potential since the last tick.
+
+    Releases cost nothing, and a delivery keeps what it earned.
+    """
     gain = PER_DELIVERY * world.events.value
     for rank in range(world.wip):
         slot = world.live[rank]

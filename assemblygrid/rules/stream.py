@@ -40,6 +40,7 @@ def _next_word(stream: Stream) -> int:
 
 @kernel
 def draw_uniform(stream: Stream, low: float, high: float) -> float:
+    """Draw a real number between `low` and `high`."""
     upper_bits = _next_word(stream) >> 5
     lower_bits = _next_word(stream) >> 6
     return low + (high - low) * ((upper_bits * 2**26 + lower_bits) / 2**53)
@@ -53,7 +54,7 @@ def draw_event(stream: Stream, chance: float) -> bool:
 
 @kernel
 def draw_normal(stream: Stream) -> float:
-    """`gauss(0, 1)`: the Box-Muller pair's cosine now, and its sine at the next call."""
+    """Draw as `gauss(0, 1)` does: a Box-Muller pair's cosine now, and its sine at the next call."""
     stream.has_spare = not stream.has_spare
     if not stream.has_spare:
         return stream.spare

@@ -129,6 +129,7 @@ def _add_events(total: Events, new: Events) -> None:
 
 @kernel
 def update_totals(world: World) -> None:
+    """Add the tick's events to the episode's totals."""
     totals = world.totals
     _add_events(totals.events, world.events)
     totals.wip += world.wip
@@ -141,6 +142,7 @@ def update_totals(world: World) -> None:
 
 @kernel
 def write_info(world: World) -> None:
+    """Write the episode's totals into the step's info."""
     info, totals = world.info, world.totals
     info.t = info.steps = world.t
     info.wip = world.wip
@@ -157,6 +159,7 @@ def write_info(world: World) -> None:
 
 @kernel
 def reset(cell: Cell, world: World) -> None:
+    """Draw a new episode from where the generation stream stands."""
     _clear_totals(world)
     _clear_floor(cell, world)
     _equip_robots(cell, world)

@@ -20,6 +20,7 @@ LEAST_SPEED = 1e-6
 
 
 def build_cell(blueprint: Blueprint, names: Names, reward: int, pick_order: str) -> NDArray[Any]:
+    """Pack a blueprint into an array of one `Cell`. `reward` is an index into `REWARDS`."""
     config = blueprint.config
     return Cell.pack(
         reward=reward,
@@ -104,6 +105,7 @@ def _extensions(config: Config) -> dict[str, float]:
 
 
 def layout_tables(config: Config) -> dict[str, Any]:
+    """The tables of the floor: where robots stand, who is linked, and which teams can form."""
     stations = [_station(config, robot) for robot in range(config.robot_count)]
     teams = _cliques([station["neighbours"] for station in stations])
     texts = [team_text(members, config.N) for members in teams]
@@ -170,6 +172,8 @@ _CLIQUES_CONTAINING = {1: (1, 8, 12, 4), 2: (0, 1, 4, 2), 3: (0, 0, 1, 1), 4: (0
 
 @dataclass(frozen=True)
 class Bounds:
+    """Upper bounds on the lists of a state, whatever the robots do. They size a world's pools."""
+
     unclaimed_tokens: int  # in the cell
     tasks: int
     candidates: int
@@ -178,6 +182,7 @@ class Bounds:
 
     @classmethod
     def of(cls, blueprint: Blueprint) -> Self:
+        """Work out the bounds of a cell."""
         wip, robots = blueprint.config.max_wip, blueprint.config.robot_count
         recipes = [recipe.operations for recipe in blueprint.recipes]
         unclaimed = wip * max(len(recipe.raw_tokens) for recipe in blueprint.recipes)

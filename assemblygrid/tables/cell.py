@@ -28,6 +28,8 @@ FOREIGN_SKILL = len(SKILLS)  # any that robots do not have
 
 
 class Point(Struct):
+    """A point on the floor."""
+
     x: float
     y: float
 
@@ -47,6 +49,8 @@ class Suffix(Struct):
 
 
 class Model(Struct):
+    """A robot model, as kernels read it."""
+
     reach: float
     payload: float
     speed: float
@@ -55,6 +59,8 @@ class Model(Struct):
 
 
 class TeamList(Struct):
+    """Some rows of `Cell.teams`."""
+
     count: Int32
     teams: Annotated[Array[Int32], TEAMS_OF_A_ROBOT]
 
@@ -110,6 +116,8 @@ class Demand(Struct):
 
 
 class Role(Struct):
+    """A role in one operation."""
+
     label: Label
     name_rank: Int32
     holds_input: bool
@@ -125,6 +133,8 @@ class Group(Struct):
 
 
 class Operation(Struct):
+    """An operation of one recipe, as kernels read it."""
+
     bit: int  # among the recipe's operations
     input_bits: int
     predecessors: int
@@ -154,6 +164,8 @@ class Operation(Struct):
 
 
 class Recipe(Struct):
+    """A recipe, as ranges of rows in the other tables."""
+
     first_operation: int  # operations are sorted by id
     operation_count: int
     first_token: int
@@ -170,6 +182,8 @@ class Recipe(Struct):
 
 
 class Cell(Arena):
+    """The settings and tables that stay fixed through every episode."""
+
     rows: int
     columns: int
     horizon: int

@@ -26,6 +26,7 @@ class Names:
 
     @classmethod
     def of(cls, blueprint: Blueprint) -> Self:
+        """Collect the names of a cell."""
         recipes = blueprint.recipes
         steps = [step for recipe in recipes for step in recipe.operations]
         tokens = [(recipe.id, token) for recipe in recipes for token in recipe.tokens]
@@ -46,6 +47,7 @@ class Names:
 
 
 def text_hash(text: str) -> int:
+    """The paper's hash of a name."""
     value = 0
     for character in text:
         value = (value * HASH_BASE + ord(character)) % HASH_MODULUS
@@ -53,6 +55,7 @@ def text_hash(text: str) -> int:
 
 
 def suffix(text: str) -> dict[str, int]:
+    """The `Suffix` that appends a text to a hash."""
     return {"scale": pow(HASH_BASE, len(text), HASH_MODULUS), "offset": text_hash(text)}
 
 
@@ -69,4 +72,5 @@ def text_ranks(texts: Iterable[str]) -> list[int]:
 
 
 def team_text(members: Iterable[int], columns: int) -> str:
+    """A team as the authors' keys spell it, such as "0,0;0,1"."""
     return ";".join(f"{member // columns},{member % columns}" for member in members)

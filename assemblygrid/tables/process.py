@@ -42,6 +42,7 @@ _POOLS = (
 
 
 def process_tables(blueprint: Blueprint, names: Names) -> dict[str, Any]:
+    """The tables of a cell's recipes, shelves and resources, by field of `Cell`."""
     builder = _Builder(blueprint, names)
     for recipe in blueprint.recipes:
         builder.add_recipe(recipe)

@@ -51,6 +51,7 @@ class EvaluationProtocol:
     seed: int = 0
 
     def order_for(self, policy: Policy) -> str:
+        """The pick order under which a policy plays. Two different ones are an error."""
         if policy.pick_order and self.pick_order not in (None, policy.pick_order):
             raise InputError(f"{policy.name} is a pick order itself. Drop {self.pick_order!r}.")
         return policy.pick_order or self.pick_order or "fifo"

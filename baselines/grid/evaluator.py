@@ -7,6 +7,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import override
 
 from assembly_suite.animation import Animation
 from assembly_suite.errors import InputError
@@ -52,11 +53,13 @@ class GridEvaluator(Evaluator):
         self.protocol = EvaluationProtocol(blueprint, numbers, observation, pick_order, seed)
         self.caveat, self._mode = blueprint.caveat, mode
 
+    @override
     def find_policy(self, policy: PolicySource) -> Policy:
         found = find_policy(policy, self._mode, self._blueprint.scenario)
         self.protocol.order_for(found)  # refuses two dispatch rules
         return found
 
+    @override
     def check_outputs(self, policies: Sequence[Policy], recordings: bool, records: bool) -> None:
         config = self._blueprint.config
         if records and not self._blueprint.is_official:
@@ -69,6 +72,7 @@ class GridEvaluator(Evaluator):
                 f"--recordings: the limit for this cell is {most:,} ticks. Lower horizon_T."
             )
 
+    @override
     def play(
         self, policy: Policy, recordings: RecordingPaths | None = None, film: bool = False
     ) -> Iterator[Episode]:
@@ -80,6 +84,7 @@ class GridEvaluator(Evaluator):
             keep = partial(_record, self._make_for_recording(policy), recordings)
         return play(self.protocol, policy, watch, keep)
 
+    @override
     def records(self, played: Sequence[tuple[Policy, Sequence[Episode]]]) -> list[dict[str, Any]]:
         return [
             _result_record(self.protocol, policy, each) for policy, own in played for each in own

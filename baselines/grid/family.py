@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from typing_extensions import override
 
 from assembly_suite.recording import Entry, Recording, replay
 from assembly_suite.registry import Family, Instance, Registration
@@ -38,9 +39,11 @@ class GridDescriber(StepDescriber):
         super().__init__(recording, **keywords)
         self._grid: GridEnv = self.unwrapped
 
+    @override
     def picture(self) -> Pixels:
         return np.array(draw_world(self._grid.batch, 0))
 
+    @override
     def figures(self) -> StepFigures:
         info = self._grid.batch.world(0).info
         return {
@@ -49,6 +52,7 @@ class GridDescriber(StepDescriber):
             "teams": int(info.active_teams),
         }
 
+    @override
     def task(self) -> str:
         batch = self._grid.batch
         config, recipes = batch.blueprint.config, (each.id for each in batch.blueprint.recipes)
@@ -58,6 +62,7 @@ class GridDescriber(StepDescriber):
             f"Recipes: {', '.join(recipes)}."
         )
 
+    @override
     def action(self, entry: Entry) -> Action:
         names, rows = self._grid.batch.names.agents, []
         for robot, action in enumerate(entry.arguments["actions"]):

@@ -24,6 +24,8 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class Sizes:
+    """The widths of a context, an option and the global state, and the number of robots."""
+
     context: int
     option: int
     state: int
@@ -36,16 +38,22 @@ class TrainingEnv(Protocol):
     sizes: Sizes
     restarting: Flags  # the envs for which the next step is such a one
 
-    def packed(self) -> Packed: ...
-    def states(self) -> Float32Array: ...
-    def contexts(self) -> Float32Array: ...
+    def packed(self) -> Packed:
+        """The robots that have a choice, with their options."""
+
+    def states(self) -> Float32Array:
+        """The global states, as [env, feature]."""
+
+    def contexts(self) -> Float32Array:
+        """The context of every robot, as [env, robot, feature]."""
+
     def step(self, packed: Packed, choices: Integers) -> tuple[NDArray[np.float64], Flags]:
-        """Returns rewards, and which envs terminated."""
+        """Play the chosen options. Returns the rewards, and which envs terminated."""
 
 
 @dataclass(frozen=True)
 class Rollout:
-    """T steps of E envs. Observations have one more tick, from which to bootstrap."""
+    """The experience of T steps in E envs. Observations have one more tick, to bootstrap from."""
 
     packed: Packed  # of (T + 1) × E frames, tick by tick
     choices: Integers  # [chooser]; those of the last tick were not made, and are 0
@@ -69,6 +77,7 @@ def collect(
     ticks: int,
     device: torch.device,
 ) -> Rollout:
+    """Play `ticks` steps in every env, choosing with `choose`, and return the rollout."""
     frames, inputs = [env.packed()], [critic_input(env)]
     choices, outcomes = [], []
     for _ in range(ticks):
@@ -103,6 +112,7 @@ def lambda_returns(
 
 
 def linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
+    """A linear layer with orthogonal weights and no initial bias."""
     layer = nn.Linear(inputs, outputs)
     nn.init.orthogonal_(layer.weight, gain)
     nn.init.zeros_(layer.bias)
@@ -110,6 +120,7 @@ def linear(inputs: int, outputs: int, gain: float = math.sqrt(2)) -> nn.Linear:
 
 
 def perceptron(*widths: int, last_gain: float = 1.0) -> nn.Sequential:
+    """A multilayer perceptron with ReLUs between layers of these widths."""
     hidden = [part for sizes in pairwise(widths[:-1]) for part in (linear(*sizes), nn.ReLU())]
     return nn.Sequential(*hidden, linear(widths[-2], widths[-1], last_gain))
 
@@ -127,6 +138,7 @@ class OptionActor(nn.Module):
         self.head = perceptron(width, width // 2, 1, last_gain=0.01)
 
     def forward(self, packed: Packed) -> Tensor:
+        """A score for each option."""
         contexts, options, owners = (
             torch.as_tensor(array, device=self.context.weight.device)
             for array in (packed.contexts, packed.options, packed.owners)
@@ -142,12 +154,13 @@ class OptionActor(nn.Module):
 
 
 def sum_by_chooser(values: Tensor, packed: Packed) -> Tensor:
+    """Sum a value of each option over each chooser's options."""
     owners = torch.as_tensor(packed.owners, device=values.device)
     return values.new_zeros(len(packed.places)).index_add(0, owners, values)
 
 
 def log_softmax(scores: Tensor, packed: Packed) -> Tensor:
-    """Over each chooser's options. A masked action has no row, so it gets no probability."""
+    """The log-softmax over each chooser's options. A masked action has no row, so no probability."""
     owners = torch.as_tensor(packed.owners, device=scores.device)
     highest = scores.new_full((len(packed.places),), -math.inf)
     highest = highest.scatter_reduce(0, owners, scores.detach(), "amax")
@@ -162,7 +175,7 @@ def of_choices(values: Tensor, packed: Packed, choices: Integers) -> Tensor:
 
 
 class RunningNormalizer(nn.Module):
-    """A running mean and deviation that slowly forget, as the policy's data drift."""
+    """A normalizer whose running mean and deviation slowly forget, as the policy's data drift."""
 
     mean: Tensor
     square: Tensor
@@ -177,9 +190,11 @@ class RunningNormalizer(nn.Module):
 
     @property
     def deviation(self) -> Tensor:
+        """The standard deviation, or `min_deviation` if that is larger."""
         return (self.square - self.mean**2).clamp(min=self.min_deviation**2).sqrt()
 
     def observe(self, samples: Tensor) -> None:
+        """Move the statistics towards those of `samples`."""
         flat = samples.reshape(-1, *self.mean.shape)
         if len(flat):
             self.updates += 1
@@ -188,14 +203,20 @@ class RunningNormalizer(nn.Module):
             self.square.lerp_(flat.square().mean(0), rate)
 
     def forward(self, values: Tensor) -> Tensor:
+        """Normalize values."""
         return (values - self.mean) / self.deviation
 
     def restore(self, standardised: Tensor) -> Tensor:
+        """Turn normalized values back into the original units."""
         return standardised * self.deviation + self.mean
 
 
 class Algorithm(nn.Module, ABC):
-    """Its state dict and its optimiser's are all that a checkpoint keeps."""
+    """The base class of a learning method: its networks, its exploration and its update.
+
+    A checkpoint keeps only its state dict and its optimiser's, so the names of its attributes that
+    hold weights are part of the file format.
+    """
 
     usual_mode: ClassVar[Mode]
 
@@ -207,24 +228,25 @@ class Algorithm(nn.Module, ABC):
         self.progress = 0.0  # the loop raises it to 1
 
     def start(self, device: torch.device) -> None:
+        """Move the networks to `device`, and make the optimiser."""
         self.to(device)
         trained = [weights for weights in self.parameters() if weights.requires_grad]
         self.optimiser = torch.optim.Adam(trained, eps=1e-5, fused=True)
 
     @abstractmethod
     def critic_input(self, env: TrainingEnv) -> Float32Array:
-        """What a rollout keeps of each tick, for training only."""
+        """The critic's input for the present tick, which the rollout keeps for training only."""
 
     @abstractmethod
     def explore(self, packed: Packed) -> Integers:
-        """Which of its options each chooser takes in training."""
+        """Choose an option for each chooser, as in training."""
 
     @abstractmethod
     def update(self, rollout: Rollout) -> dict[str, float]:
         """Learn from a rollout. Returns figures for the log."""
 
     def gradient_step(self, loss: Tensor, *parts: nn.Module) -> None:
-        """One gradient step. Each of `parts` has its gradient clipped on its own."""
+        """Take one gradient step. Each of `parts` has its gradient clipped on its own."""
         self.optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         limit = self.settings.max_gradient_norm

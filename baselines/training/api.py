@@ -11,6 +11,7 @@ from baselines.training.result import Result
 
 
 def require_trainers() -> None:
+    """Raise `InputError` unless the libraries that training needs are installed."""
     require_extra("train", "torch", "safetensors", "tensorboard", "filelock")
 
 

@@ -36,6 +36,8 @@ _LOCK_FILE = ".lock"
 
 
 class RunFile(Description):
+    """The `run.json` that says which job a folder belongs to."""
+
     format: Literal["assembly-training-run"] = "assembly-training-run"
     version: Literal[1] = 1
     job: StoredJob
@@ -59,6 +61,7 @@ def check_folder(folder: Path, job: Job, resume: bool) -> None:
 
 
 def require_same_job(path: Path, stored: StoredJob, job: Job) -> None:
+    """Refuse a stored file that belongs to another job."""
     if change := difference(upgrade_job(stored), job.as_mapping()):
         raise InputError(
             f"{path}: belongs to another run, which differs in {change}. "
@@ -95,6 +98,7 @@ def _describe(job: Job) -> RunFile:
 
 
 def library_versions() -> dict[str, str]:
+    """The versions of the suite, of Python and of the libraries that results depend on."""
     libraries = {name: version(name) for name in ("torch", "numpy", "numba", "gymnasium")}
     return {"assembly-suite": __version__, "python": platform.python_version(), **libraries}
 
@@ -105,13 +109,17 @@ Row = Mapping[str, float]
 
 
 class CsvLog:
-    """The CSV file. It starts by forgetting what a stopped run logged after its checkpoint."""
+    """The CSV log, with a row for each round.
+
+    It starts by forgetting what a stopped run logged after its checkpoint.
+    """
 
     def __init__(self, folder: Path, steps: int) -> None:
         self._path, self._columns = folder / LOG_FILE, ["step"]
         self._rewrite([row for row in self._read() if row["step"] <= steps])
 
     def add(self, row: Row) -> None:
+        """Append a row, with a new column for any new figure."""
         if row.keys() - self._columns:
             self._rewrite([*self._read(), row])
             return
@@ -144,7 +152,11 @@ class CsvLog:
 
 
 class TensorBoardLog:
-    """TensorBoard's events. Its own writer has a thread, which a full disk crashes or hangs."""
+    """The log for TensorBoard, written through its `RecordWriter`.
+
+    Its `EventFileWriter` is avoided because it writes from a thread, which on a full disk dies with
+    a traceback. A full disk must give one message, and leave a run that resumes.
+    """
 
     def __init__(self, folder: Path, steps: int) -> None:
         self._path = folder / "tensorboard" / f"events.out.tfevents.{time.time_ns()}"
@@ -152,6 +164,7 @@ class TensorBoardLog:
         self._write(step=steps + 1, session_log=SessionLog(status=SessionLog.START))  # it forgets
 
     def add(self, steps: int, figures: Row) -> None:
+        """Append the figures of one round."""
         values = [Summary.Value(tag=key, simple_value=value) for key, value in figures.items()]
         self._write(step=steps, summary=Summary(value=values))
 

@@ -22,7 +22,7 @@ Seed = Annotated[Whole, Field(ge=0, le=MAX_SEED)]
 
 
 class StoredJob(Description):
-    """`Job.as_mapping()`, as a file has it. Its algorithm may be one that is unknown here."""
+    """A job as a file holds it. Its algorithm may be one that is unknown here."""
 
     algorithm: Name
     env_id: Name
@@ -33,6 +33,8 @@ class StoredJob(Description):
 
 @dataclass(frozen=True)
 class Job:
+    """One training run: an algorithm with its settings, an id, a number of steps and a seed."""
+
     algorithm: str
     id: str
     steps: int
@@ -41,11 +43,12 @@ class Job:
 
     @cached_property
     def blueprint(self) -> Blueprint:
+        """The cell on which it trains."""
         keywords = registry.find_in("AssemblyGrid", self.id).keywords
         return describe(config=self.settings.cell, recipes=self.settings.recipes, **keywords)
 
     def as_mapping(self) -> dict[str, Any]:
-        """Plain JSON values. `describe_job(**mapping)` gives the job back."""
+        """The job as plain JSON values. `describe_job(**mapping)` gives it back."""
         return {
             "algorithm": self.algorithm,
             "env_id": self.id,
@@ -55,6 +58,7 @@ class Job:
         }
 
     def stored(self) -> StoredJob:
+        """The job as a file holds it."""
         return StoredJob(**self.as_mapping())
 
 
@@ -102,5 +106,8 @@ SEED_RULE = "(seed + 1) << 96 | round << 32 | env"
 
 
 def training_seed(seed: int, round_number: int, env: int) -> int:
-    """No two runs share one, and all lie far above the seeds of the paper's instances."""
+    """The seed of one env in one round of a run.
+
+    No two runs share one, and all lie far above the seeds of the paper's instances.
+    """
     return (seed + 1) << 96 | round_number << 32 | env

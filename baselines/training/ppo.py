@@ -34,6 +34,7 @@ class ActorBatch(NamedTuple):
     advantages: Tensor
 
     def take(self, rows: Integers) -> "ActorBatch":
+        """Select these rows, as a minibatch."""
         return ActorBatch(
             self.packed.take(rows), self.choices[rows], self.old[rows], self.advantages[rows]
         )
@@ -48,7 +49,10 @@ class CriticBatch(NamedTuple):
 
 
 class PPO(Algorithm):
-    """Critic inputs are [tick, env, critic, feature]: one critic for the team, or one a robot."""
+    """Proximal policy optimisation, with a clipped objective and generalised advantage estimates.
+
+    Critic inputs are [tick, env, critic, feature]: one critic for the team, or one a robot.
+    """
 
     usual_mode = "sampled"
     settings: PPOSettings
@@ -61,12 +65,15 @@ class PPO(Algorithm):
         self.value_scale = RunningNormalizer()
 
     def explore(self, packed: Packed) -> Integers:
+        """Sample each chooser's option from the actor's softmax."""
         return self.actor.choose(packed, self.rng.gumbel(size=len(packed.actions)))
 
     def values(self, inputs: Tensor) -> Tensor:
+        """The critic's values, in units of reward."""
         return self.value_scale.restore(self.critic(inputs).squeeze(-1))
 
     def update(self, rollout: Rollout) -> dict[str, float]:
+        """Compute returns and advantages, and train on them for some epochs of minibatches."""
         if not rollout.real.any():
             return {}
         with torch.no_grad():
@@ -115,10 +122,12 @@ class PPO(Algorithm):
         return np.array_split(self.rng.permutation(rows), self.settings.minibatches)
 
     def value_loss(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        """The Huber loss of the critic against normalized returns."""
         values = self.critic(inputs).squeeze(-1)
         return _mean(nn.functional.huber_loss(values, targets, reduction="none"))
 
     def policy_loss(self, actor_batch: ActorBatch) -> tuple[Tensor, dict[str, float]]:
+        """The clipped objective less the entropy bonus, with figures for the log."""
         clip, (packed, choices, old, advantages) = self.settings.clip, actor_batch
         log_probabilities = log_softmax(self.actor(packed), packed)
         log_ratios = of_choices(log_probabilities, packed, choices) - old
@@ -139,24 +148,30 @@ def _mean(values: Tensor) -> Tensor:
 
 
 class IPPO(PPO):
+    """Independent PPO: each robot's critic sees only what that robot sees."""
+
     def __init__(self, sizes: Sizes, settings: PPOSettings) -> None:
         super().__init__(sizes, settings, critic_features=sizes.context)
 
     def critic_input(self, env: TrainingEnv) -> Float32Array:
-        """Of busy robots too: rewards go on arriving while they have no choice."""
+        """The context of every robot, busy or not: rewards arrive while it has no choice."""
         return env.contexts()
 
 
 class MAPPO(PPO):
+    """Multi-agent PPO: one critic, which sees the global state, judges the actions of all robots."""
+
     def __init__(self, sizes: Sizes, settings: PPOSettings) -> None:
         super().__init__(sizes, settings, critic_features=sizes.state)
         # Much of the state is constant, and would drown the rest.
         self.state_scale = RunningNormalizer(sizes.state, min_deviation=1.0)
 
     def critic_input(self, env: TrainingEnv) -> Float32Array:
+        """The global state."""
         return env.states()[:, np.newaxis]
 
     def update(self, rollout: Rollout) -> dict[str, float]:
+        """Normalize the global states, and update as PPO does."""
         self.state_scale.observe(rollout.critic_inputs)
         return super().update(
             replace(rollout, critic_inputs=self.state_scale(rollout.critic_inputs))

@@ -25,8 +25,9 @@ from baselines.training.settings import QMIXSettings
 
 
 class Mixer(nn.Module):
-    """Its weights come from the global state, and are made non-negative by their absolute value.
+    """The monotonic network that joins the robots' utilities into the team's value.
 
+    Its weights come from the global state, and are made non-negative by their absolute value.
     Softplus would start them all near 0.7, a gain of hundreds on the upward bias of each robot's
     maximum. Dividing by √robots keeps the gain from growing with the grid.
     """
@@ -45,6 +46,7 @@ class Mixer(nn.Module):
         second.fill_(1.0 / self.width)
 
     def forward(self, utilities: Tensor, states: Tensor) -> Tensor:
+        """The team's value in each state, given each robot's utility."""
         first, bias, second, value = self.hypernetwork(states).split(self.parts, -1)
         robots = utilities.shape[-1]
         mixed = (utilities.unsqueeze(-1) * first.abs().unflatten(-1, (robots, self.width))).sum(-2)
@@ -54,6 +56,8 @@ class Mixer(nn.Module):
 
 
 class QMIX(Algorithm):
+    """QMIX with double Q-learning, TD(λ) targets and a replay buffer of rollouts."""
+
     usual_mode = "greedy"
     settings: QMIXSettings
 
@@ -67,21 +71,24 @@ class QMIX(Algorithm):
         self.replay: deque[Rollout] = deque(maxlen=settings.rollouts_kept)
 
     def critic_input(self, env: TrainingEnv) -> Float32Array:
+        """The global state, which the mixer reads."""
         return env.states()
 
     @property
     def epsilon(self) -> float:
+        """The present chance of a random option."""
         return max(
             self.settings.final_epsilon, 1 - self.progress / self.settings.exploration_fraction
         )
 
     @property
     def reward_unit(self) -> Tensor:
-        """Values are learnt in this unit: about the spread of a return."""
+        """The unit in which values are learnt: about the spread of a return."""
         size = self.reward_scale.square.sqrt().clamp(min=0.05)
         return size / math.sqrt(max(1e-4, 1 - self.settings.gamma**2))
 
     def explore(self, packed: Packed) -> Integers:
+        """Choose ε-greedily."""
         at_random = self.rng.random(len(packed.places)) < self.epsilon
         return np.where(
             at_random, self.rng.integers(packed.option_counts), self.actor.choose(packed)
@@ -100,7 +107,7 @@ class QMIX(Algorithm):
 
     @torch.no_grad()
     def targets(self, rollout: Rollout, scores: Tensor) -> Tensor:
-        """TD(λ) with double Q: the online utilities choose, and the target networks judge."""
+        """The TD(λ) targets. The online utilities choose, and the target networks judge."""
         settings = self.settings
         greedy = rollout.packed.best(scores.cpu().numpy())
         values = self.team_values(
@@ -113,6 +120,7 @@ class QMIX(Algorithm):
         return returns.squeeze(-1)
 
     def update(self, rollout: Rollout) -> dict[str, float]:
+        """Train on this rollout and on some replayed ones, then move the target networks."""
         if not rollout.real.any():
             return {}
         self.state_scale.observe(rollout.critic_inputs)

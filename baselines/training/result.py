@@ -21,6 +21,8 @@ Mode = Literal["greedy", "sampled"]
 
 
 class CurvePoint(Description):
+    """One validation of a run."""
+
     step: Tally
     delivered: tuple[Tally, ...]  # on each validation instance, in the algorithm's usual mode
 
@@ -54,4 +56,5 @@ class Result(Description):
 
 
 def read_result(path: Path) -> Result:
+    """Read a `result.json` of any version."""
     return Result.parse(read_document(path, MAX_RECORD_BYTES), str(path))

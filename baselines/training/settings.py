@@ -16,7 +16,7 @@ Reward = Annotated[Name, AfterValidator(lambda name: require_choice("reward", na
 
 
 class TrainingSettings(Description):
-    """What all three algorithms share."""
+    """The settings that all three algorithms share."""
 
     cell: dict[str, Any] | str | None = None  # for the Custom id: its settings, or their file
     recipes: tuple[dict[str, Any] | str, ...] | None = None
@@ -34,10 +34,13 @@ class TrainingSettings(Description):
 
     @property
     def rollouts_kept(self) -> int:
+        """How many rollouts are in memory at once."""
         return 1
 
 
 class PPOSettings(TrainingSettings):
+    """The settings of IPPO and MAPPO."""
+
     gae_lambda: Fraction = 0.95
     epochs: Count = 2
     minibatches: Count = 2
@@ -47,6 +50,8 @@ class PPOSettings(TrainingSettings):
 
 
 class QMIXSettings(TrainingSettings):
+    """The settings of QMIX."""
+
     gamma: Fraction = 0.97
     td_lambda: Fraction = 0.7
     replay: bool = True  # if false: the latest rollout only, and no target network
@@ -60,6 +65,7 @@ class QMIXSettings(TrainingSettings):
 
     @property
     def rollouts_kept(self) -> int:
+        """How many rollouts the replay buffer holds."""
         return self.replay_rollouts if self.replay else 1
 
 

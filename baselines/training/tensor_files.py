@@ -22,12 +22,15 @@ H = TypeVar("H", bound="Header")
 
 
 class Header(Description):
+    """What every file of tensors says about itself."""
+
     format: str  # each kind of file gives its name as the default
     version: Literal[1, 2] = 2
     feature_layout: Name  # of what the networks read
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], header: Header) -> None:
+    """Write tensors with their header and a checksum, atomically."""
     tensors = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
     text = json.dumps(header.model_dump())
     metadata = {"assembly": text, "sha256": _checksum(tensors, text)}
@@ -35,6 +38,7 @@ def save_tensors(path: Path, tensors: dict[str, Tensor], header: Header) -> None
 
 
 def load_tensors(path: Path, kind: type[H]) -> tuple[dict[str, Tensor], H]:
+    """Read tensors and their header. Refuses a damaged file, or one of other features."""
     tensors, metadata = _read(path)
     text, name = metadata.get("assembly", ""), kind.model_fields["format"].default
     try:

@@ -28,6 +28,8 @@ from baselines.training.tensor_files import Header, load_tensors, save_tensors
 
 
 class PolicyHeader(Header):
+    """The header of a `policy.safetensors`."""
+
     format: Literal["assembly-policy"] = "assembly-policy"
     job: StoredJob
     recipes: dict[str, dict[str, Any]]
@@ -49,6 +51,8 @@ def _by_id(recipes: Iterable[Recipe]) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class TrainedActor:
+    """An actor network, with the job and recipes on which it was trained."""
+
     network: OptionActor
     job: dict[str, Any]  # `Job.as_mapping()`
     recipes: dict[str, Any]
@@ -57,9 +61,11 @@ class TrainedActor:
 
     @classmethod
     def of(cls, network: OptionActor, job: Job, usual_mode: Mode) -> Self:
+        """Wrap the actor of a run."""
         return cls(network, job.as_mapping(), _by_id(job.blueprint.recipes), usual_mode)
 
     def save(self, path: Path) -> None:
+        """Write it as a policy file."""
         header = PolicyHeader(
             feature_layout=FEATURE_LAYOUT,
             job=StoredJob(**self.job),
@@ -71,6 +77,7 @@ class TrainedActor:
 
     @classmethod
     def load(cls, path: Path) -> Self:
+        """Read a policy file of any version."""
         tensors, header = load_tensors(path, PolicyHeader)
         try:
             width = _Playing.model_validate(header.job.config, strict=True).actor_width
@@ -84,6 +91,7 @@ class TrainedActor:
         return cls(network, header.job.model_dump(), _by_id(recipes), header.usual_mode, packer)
 
     def as_policy(self, name: str, mode: str | None = None) -> Policy:
+        """The policy that plays it, in `mode` or else in its algorithm's usual mode."""
         mode = require_choice("mode", mode or self.usual_mode, MODES)
         training = "local" if self.job["algorithm"] == "ippo" else "ctde"
         bind = partial(self._bind, name, mode == "sampled")

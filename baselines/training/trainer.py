@@ -44,11 +44,14 @@ from baselines.training.trained import TrainedActor
 
 
 def sizes_of(job: Job) -> Sizes:
+    """The sizes of the networks' inputs in a job's cell."""
     one = Batch(job.blueprint)
     return Sizes(Packer.context_width, Packer.option_width, one.state_size, one.robot_count)
 
 
 class GridTrainingEnv:
+    """AssemblyGrid as a `TrainingEnv`. It steps a batch itself, without dense observations."""
+
     def __init__(self, job: Job) -> None:
         settings, self._seed, self.sizes = job.settings, job.seed, sizes_of(job)
         self._batch = Batch(job.blueprint, settings.num_envs, "compact", settings.reward)
@@ -66,21 +69,26 @@ class GridTrainingEnv:
         self.contexts()
 
     def start_round(self, number: int) -> None:
+        """Start an episode in every env, from the seeds of this round."""
         batch = self._batch
         seeds = [training_seed(self._seed, number, index) for index in range(batch.size)]
         batch.start_seeds(batch.everyone, seeds)
         self.restarting, self.deliveries = np.zeros_like(self.restarting), []
 
     def packed(self) -> Packed:
+        """The robots that have a choice, with their options."""
         return self._packer()
 
     def states(self) -> Float32Array:
+        """The global states, as [env, feature]."""
         return self._batch.states(self._batch.everyone)
 
     def contexts(self) -> Float32Array:
+        """The context of every robot, as [env, robot, feature]."""
         return self._packer.contexts()
 
     def step(self, packed: Packed, choices: Integers) -> tuple[NDArray[np.float64], Flags]:
+        """Play the chosen options. Returns the rewards, and which envs terminated."""
         batch = self._batch
         batch.set_actions(packed.joint_action(choices), batch.actions.shape)
         if self.restarting.any():
@@ -100,6 +108,8 @@ LONGEST_ROUND = 10_000  # ticks; otherwise a round lasts as long as the horizon
 
 
 class Trainer:
+    """The state of a run: its envs, its algorithm and how far it has come."""
+
     def __init__(self, job: Job, device: torch.device) -> None:
         check_memory(job.settings, sizes_of(job))
         self.job, self.device, self.env = job, device, GridTrainingEnv(job)
@@ -112,7 +122,7 @@ class Trainer:
         self.curve: list[CurvePoint] = []  # the loop validates, and adds to it
 
     def play_round(self) -> dict[str, float]:
-        """Returns the round's mean figures."""
+        """Collect rollouts and learn from each, for one round. Returns its mean figures."""
         job, algorithm, settings = self.job, self.algorithm, self.job.settings
         start = time.process_time()
         self.env.start_round(self.rounds)
@@ -142,6 +152,7 @@ Progress = Callable[[int], None]  # is told the number of steps done
 def run_job(
     job: Job, out: Path, resume: bool = False, device: str = "cpu", progress: Progress | None = None
 ) -> Result:
+    """Train a job in the folder `out`, score it on the test instances, and return its result."""
     check_folder(out, job, resume)
     with _one_thread():
         trainer = Trainer(job, _find_device(device))
@@ -224,6 +235,8 @@ CHECKPOINT_FILE = "checkpoint.safetensors"
 
 
 class CheckpointHeader(Header):
+    """The header of a `checkpoint.safetensors`: all that a run needs beside its tensors."""
+
     format: Literal["assembly-checkpoint"] = "assembly-checkpoint"
     job: StoredJob
     steps: Tally
@@ -233,6 +246,8 @@ class CheckpointHeader(Header):
 
 
 def save_checkpoint(folder: Path, trainer: Trainer) -> None:
+    """Write all that a run needs to go on from the end of a round."""
+    # Stored checkpoints call the algorithm "learner".
     tensors = {f"learner/{key}": value for key, value in trainer.algorithm.state_dict().items()}
     for number, moments in trainer.algorithm.optimiser.state_dict()["state"].items():
         tensors |= {f"optimiser/{number}/{key}": value for key, value in moments.items()}
@@ -282,6 +297,7 @@ _LAYER_COPIES = 4  # about as many tensors of that size as a gradient step holds
 
 
 def check_memory(settings: TrainingSettings, sizes: Sizes) -> None:
+    """Refuse settings that are each within their range, but together would not fit in memory."""
     frames = settings.num_envs * (settings.rollout_ticks + 1)
     stored = frames * settings.rollouts_kept * (sizes.state + sizes.robots * sizes.context)
     _check_floats(stored, "The rollouts", "num_envs, rollout_ticks or replay_rollouts")

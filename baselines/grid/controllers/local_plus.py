@@ -50,13 +50,15 @@ SOUTHWARD_SHIFT = 1  # of those rows; bearings do not wrap, so the cell is not s
 
 
 class RemainingWork(Struct):
-    """What lies ahead of a token."""
+    """The work that lies ahead of a token."""
 
     joins: int  # operations with several inputs, up to the finished product
     solo_ticks: int  # the process time of the operation that takes it alone, or 0
 
 
 class Lanes(Arena):
+    """What `local_plus` knows in advance: where tokens meet, and the quick ways there."""
+
     mixed: bool  # an operation or an item may be beyond some robots
     remaining: Array[RemainingWork]  # by token name, and lastly of a finished item
     goals: Array2D[
@@ -69,6 +71,7 @@ open_lanes = opener(Lanes)
 
 
 def build_lanes(batch: Batch) -> NDArray[Any]:
+    """Build the `Lanes` of a batch's cell."""
     config, recipes = batch.blueprint.config, batch.blueprint.recipes
     tokens, joins, seats = batch.names.token_names, _joins_ahead(recipes), _seats(recipes)
     remaining = [
@@ -180,6 +183,7 @@ SHUFFLE_INTERVAL = 16  # without memory, only the clock can break a stand-off
 def act_in_lanes(
     cells: Memory, worlds: Memory, tables: Memory, scratch: Memory, actions: Integers
 ) -> None:
+    """Write the action of `local_plus` for every robot of every world."""
     cell, lanes, view = open_cell(cells, 0), open_lanes(tables, 0), view_at(scratch, 0, 0)
     for index in range(len(actions)):
         world = open_world(worlds, index)
@@ -190,6 +194,7 @@ def act_in_lanes(
 
 @kernel
 def local_plus(lanes: Lanes, view: LocalView, t: int) -> int:
+    """Choose one robot's action from its view and the tick."""
     slot = _best_vote(view)
     if slot != NONE and not _can_postpone(lanes, view, view.choices[slot]):
         return FIRST_VOTE + slot

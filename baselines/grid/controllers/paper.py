@@ -43,11 +43,15 @@ Place = tuple[int, int]  # row, column
 
 
 class Seat(Struct):
+    """One robot's place at a meeting place."""
+
     row: int
     column: int
 
 
 class LayoutTable(Arena):
+    """What a local controller knows in advance: the grid, and where each item should go."""
+
     columns: int
     topology: int
     seat_of: Array[int]  # by token name. A finished item has no seat, and goes east
@@ -58,6 +62,7 @@ open_layout = opener(LayoutTable)
 
 
 def build_layout_table(batch: Batch) -> NDArray[Any]:
+    """Build the `LayoutTable` of a batch's cell."""
     config, seats = batch.blueprint.config, _seat_numbers(batch.blueprint.recipes)
     anchors = [row * config.N + max(0, config.N - 3) for row in range(max(1, config.M - 1))]
     return LayoutTable.pack(
@@ -118,6 +123,7 @@ def _meeting_place(cell: Cell, anchor: int) -> list[dict[str, int]]:
 
 @kernel
 def goal_of(layout: LayoutTable, item: SeenHand, holder: Place) -> Place:
+    """The place to which an item should go: its seat, or the last column once it is finished."""
     if item.final:
         return holder[0], layout.columns - 1
     number = layout.seat_of[item.token]
@@ -133,6 +139,7 @@ def _along_line(layout: LayoutTable, place: Place) -> int:
 
 @kernel
 def hops(layout: LayoutTable, a: Place, b: Place) -> int:
+    """The fewest handoffs from one place to another."""
     if layout.topology == LINE:
         return abs(_along_line(layout, a) - _along_line(layout, b))
     down, across = abs(a[0] - b[0]), abs(a[1] - b[1])
@@ -141,7 +148,7 @@ def hops(layout: LayoutTable, a: Place, b: Place) -> int:
 
 @kernel
 def base_rule(layout: LayoutTable, view: LocalView, avoid_crowds: bool) -> int:
-    """Greedy; with `avoid_crowds`, Parallel-aware."""
+    """Choose a robot's action as Greedy does, or with `avoid_crowds` as Parallel-aware does."""
     if view.vote != NONE:
         return _review_vote(view)
     if view.choice_count:
@@ -190,6 +197,7 @@ def _by_support(choice: OperationOption) -> tuple[float, int, int]:
 
 @kernel
 def legal_slot(view: LocalView, key: int) -> int:
+    """The slot in which a robot may vote for the candidate `key`, or NONE."""
     for slot in range(view.choice_count):
         if view.choices[slot].key == key and view.choices[slot].legal:
             return slot
@@ -213,6 +221,7 @@ def _review_vote(view: LocalView) -> int:
 
 @kernel
 def may(view: LocalView, action: int) -> bool:
+    """Whether an action other than a vote is legal."""
     return bool(view.legal >> action & 1)
 
 
@@ -279,6 +288,7 @@ def _local_action(layout: LayoutTable, view: LocalView, rule: int) -> int:
 def act_locally(
     cells: Memory, worlds: Memory, layouts: Memory, scratch: Memory, rule: int, actions: Integers
 ) -> None:
+    """Write the action of a local rule for every robot of every world."""
     cell, layout, view = open_cell(cells, 0), open_layout(layouts, 0), view_at(scratch, 0, 0)
     for index in range(len(actions)):
         for robot in range(actions.shape[1]):
@@ -298,7 +308,7 @@ def _directed_slot(world: World, view: LocalView) -> int:
 
 @entry_point
 def direct_teams(cells: Memory, worlds: Memory, scratch: Memory, actions: Integers) -> None:
-    """Centralized: overrule `actions` to start the heaviest set of compatible teams."""
+    """Overrule `actions` as Centralized does, to start the heaviest set of compatible teams."""
     cell, view = open_cell(cells, 0), view_at(scratch, 0, 0)
     for index in range(len(actions)):
         world = open_world(worlds, index)

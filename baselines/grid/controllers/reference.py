@@ -31,22 +31,27 @@ Actor = Callable[[], Integers]  # made with `partial`, so that it is copied alon
 
 
 def at_random(batch: Batch, seeds: Seeds) -> Actor:
+    """Bind the controller that draws uniformly among the legal actions."""
     return partial(_sample, batch, [np.random.default_rng(seed) for seed in seeds])
 
 
 def by_rule(rule: int, batch: Batch, _seeds: Seeds) -> Actor:
+    """Bind one of the paper's local rules."""
     return partial(_follow_rule, batch, build_layout_table(batch), blank_view(), rule)
 
 
 def centralized(batch: Batch, seeds: Seeds) -> Actor:
+    """Bind the paper's centralized controller."""
     return partial(_direct, batch, by_rule(PARALLEL_AWARE, batch, seeds), blank_view())
 
 
 def in_lanes(batch: Batch, _seeds: Seeds) -> Actor:
+    """Bind `local_plus`."""
     return partial(_follow_lanes, batch, build_lanes(batch), blank_view())
 
 
 def by_plan(batch: Batch, _seeds: Seeds) -> Actor:
+    """Bind the planner."""
     return Planner(batch)
 
 
@@ -74,6 +79,8 @@ def _follow_lanes(batch: Batch, lanes: NDArray[Any], view: Memory) -> Integers:
 
 @dataclass(frozen=True)
 class Reference:
+    """A built-in controller: how to bind it to a batch, and what information it uses."""
+
     bind: Callable[[Batch, Seeds], Actor]
     information: str = "local"  # in the words of the authors' result records
     pick_order: str | None = None  # a dispatch rule is a setting of the environment

@@ -30,6 +30,7 @@ class Work:
 
     @classmethod
     def read(cls, cell: Cell, row: int) -> Self:
+        """Read one row of `Cell.operations`."""
         operation = cell.operations[row]
         groups = range(operation.first_group, operation.first_group + operation.group_count)
         return cls(
@@ -44,16 +45,20 @@ class Work:
         )
 
     def may_follow(self, other: "Work") -> bool:
+        """Whether `other` is among this operation's predecessors, plainly or in a group."""
         return any(other.bit & bits for bits in (self.predecessors, *self.groups))
 
 
 @dataclass(frozen=True)
 class RecipeState:
+    """How far a product has come through its recipe."""
+
     tokens: frozenset[int]  # in a hand, or still to be picked
     complete: int
     closed: int
 
     def allows(self, work: Work) -> bool:
+        """Whether an operation can run next."""
         return (
             not work.bit & (self.complete | self.closed)
             and not work.predecessors & ~self.complete
@@ -63,6 +68,7 @@ class RecipeState:
         )
 
     def after(self, work: Work) -> Self:
+        """The state once an operation is complete."""
         tokens = self.tokens.difference(work.inputs) | {work.output}
         complete, closed = self.complete | work.bit, self.closed | work.rivals
         return replace(self, tokens=tokens, complete=complete, closed=closed)
@@ -104,15 +110,19 @@ class Meeting:
 
 @dataclass(frozen=True)
 class Leg:
+    """A part of an itinerary, on which one item travels to a goal and is worked on."""
+
     token: int  # at its start
     stages: tuple[Work, ...] = ()
     goal: int = ANYWHERE
 
     @property
     def output(self) -> int:
+        """The token with which the leg ends."""
         return self.stages[-1].output if self.stages else self.token
 
     def must_follow(self, other: "Leg") -> bool:
+        """Whether this leg can only be booked after `other`."""
         return other.output == self.token or any(
             other.output in work.inputs or any(map(work.may_follow, other.stages))
             for work in self.stages
@@ -120,7 +130,7 @@ class Leg:
 
 
 def lay_out(sequence: list[Work], meetings: Mapping[int, Meeting], final: int) -> list[Leg]:
-    """`meetings` is keyed by the operations' rows."""
+    """Divide a sequence of operations into legs. `meetings` is keyed by the operations' rows."""
     legs: list[Leg] = []
     under_way: dict[int, Leg] = {}  # by the token that they have made so far
     for work in sequence:
@@ -136,7 +146,7 @@ def lay_out(sequence: list[Work], meetings: Mapping[int, Meeting], final: int) -
 
 
 def shuffled(legs: list[Leg], rng: Random) -> tuple[Leg, ...]:
-    """Another order of booking. The last leg stays last."""
+    """Draw another order in which to book the legs. The last stays last."""
     legs = list(legs)
     for _ in range(len(legs) ** 2 if len(legs) > 2 else 0):
         k = rng.randrange(len(legs) - 2)
@@ -152,7 +162,10 @@ ATTEMPTS = 12  # to find holders with the right tools
 def draw_meeting(
     cell: Cell, world: World, work: Work, near: Place, spread: float, rng: Random
 ) -> Meeting:
-    """It may still prove impossible: booking it is the test."""
+    """Draw where an operation's inputs meet.
+
+    It may still prove impossible: booking it is the test.
+    """
     for _ in range(ATTEMPTS):
         row = min(max(round(rng.gauss(near[0], spread)), 0), cell.rows - 1)
         column = min(max(round(rng.gauss(near[1], spread)), 0), cell.columns - 1)

@@ -162,7 +162,10 @@ def _is_hidden(cell: Cell, world: World, job: PlannedJob) -> bool:
 
 @kernel
 def issue_due(cell: Cell, world: World, schedule: Schedule, actions: Array[int]) -> int:
-    """Returns the slot of a product whose next job is hidden, or NONE."""
+    """Write the actions of the jobs that start now.
+
+    Returns the slot of a product whose next job is hidden, or NONE.
+    """
     stuck = NONE
     for row in range(world.running_count, schedule.count):
         job = schedule.bookings[row].job
@@ -200,6 +203,7 @@ def review(memory: Memories, worlds: Memory, index: int, plan: Jobs) -> int:
 
 @entry_point
 def book_jobs(memory: Memories, jobs: Jobs) -> bool:
+    """Book jobs in order. False at the first that is not possible."""
     cell, forecast, schedule = (
         open_cell(memory[0], 0),
         open_world(memory[1], 0),
@@ -215,6 +219,7 @@ def book_jobs(memory: Memories, jobs: Jobs) -> bool:
 def book_leg(
     memory: Memories, slot: int, token: int, stages: Integers, goal: int, pace: float, bound: float
 ) -> bool:
+    """Find a route for one leg and book it. False if there is none."""
     cell, forecast, schedule = (
         open_cell(memory[0], 0),
         open_world(memory[1], 0),
@@ -240,6 +245,7 @@ def tally(memory: Memories, first: int) -> tuple[int, float]:
 
 @entry_point
 def cancel_from(memory: Memories, first: int) -> None:
+    """Cancel the bookings from row `first` on."""
     cell, forecast, schedule = (
         open_cell(memory[0], 0),
         open_world(memory[1], 0),
@@ -251,12 +257,15 @@ def cancel_from(memory: Memories, first: int) -> None:
 
 @entry_point
 def direct(memory: Memories, worlds: Memory, index: int, actions: Array[int]) -> int:
+    """Write the actions that are due in one world, and return what `issue_due` does."""
     cell, schedule = open_cell(memory[0], 0), open_schedule(memory[2], 0)
     return issue_due(cell, open_world(worlds, index), schedule, actions)
 
 
 @dataclass(frozen=True)
 class PlannerSettings:
+    """The planner's constants, chosen on instances 200 to 207."""
+
     trials: int  # itineraries to try, for each item of a product that waits for another
     shelf_price: float  # of a tick of a robot in the first column, which all products must pass
     price_decay: float = 0.2  # from each column to the next
@@ -268,7 +277,10 @@ class PlannerSettings:
 
     @classmethod
     def of(cls, cell: Cell) -> Self:
-        """The more products there are at once, the dearer a robot, and the shorter a search."""
+        """The settings for a cell.
+
+        The more products there are at once, the dearer a robot, and the shorter a search.
+        """
         crowd = min(int(cell.max_wip), 10)
         return cls(trials=250 // max(2, crowd), shelf_price=(crowd - 1) / 9)
 
@@ -278,6 +290,8 @@ LEAST_BOOKINGS, LEAST_LABELS = 1024, 4096  # for long recipes in small cells
 
 
 class PlannerMemory:
+    """The forecast, schedule and search memory, which the worlds of a batch use in turn."""
+
     def __init__(self, batch: Batch, settings: PlannerSettings) -> None:
         self.cell, self.settings, self._batch = batch.cell, settings, batch
         forecasts, schedules = batch.worlds[:1].copy(), _new_schedules(batch.cell, settings)
@@ -297,7 +311,7 @@ class PlannerMemory:
 
     @property
     def count(self) -> int:
-        """Of bookings. The first `forecast.running_count` are the activities that run."""
+        """The number of bookings. The first `forecast.running_count` are running activities."""
         return self._agenda.count
 
     def take(self, index: int, plan: Jobs) -> Jobs:
@@ -311,6 +325,7 @@ class PlannerMemory:
         return direct(self._arenas, self._batch.world_memory, index, actions)
 
     def jobs_from(self, first: int) -> Jobs:
+        """A copy of the booked jobs from row `first` on."""
         return np.array(self._jobs[first : self.count], np.uint8, order="C")
 
     def slots_from(self, first: int) -> Integers:
@@ -323,16 +338,20 @@ class PlannerMemory:
         return np.array(activities["end"][activities["kind"] == DELIVERY], np.int64)
 
     def book_jobs(self, jobs: Jobs) -> bool:
+        """Book jobs in order. False at the first that is not possible."""
         return book_jobs(self._arenas, jobs)
 
     def book_leg(self, slot: int, leg: Leg, pace: float, bound: float) -> bool:
+        """Find a route for one leg and book it. False if there is none within `bound`."""
         stages = np.array([work.row for work in leg.stages], np.int64)
         return book_leg(self._arenas, slot, leg.token, stages, leg.goal, pace, bound)
 
     def tally(self, first: int) -> tuple[int, float]:
+        """The last end of the bookings from row `first` on, and their delay cost."""
         return tally(self._arenas, first)
 
     def cancel_from(self, first: int) -> None:
+        """Cancel the bookings from row `first` on."""
         cancel_from(self._arenas, first)
 
 

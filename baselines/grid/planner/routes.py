@@ -46,6 +46,8 @@ class RouteLabel(Struct):
 
 
 class HeapEntry(Struct):
+    """A label that waits to be expanded."""
+
     priority: float
     label: int
 
@@ -59,6 +61,8 @@ class CostToGo(Struct):
 
 
 class Frontier(Arena):
+    """The memory of a route search: its labels, and a heap of those not yet expanded."""
+
     label_count: int
     heap_size: int
     labels: Array[RouteLabel]
@@ -92,6 +96,7 @@ def push(frontier: Frontier, priority: float) -> None:
 
 @kernel
 def pop(frontier: Frontier) -> int:
+    """Remove the label of least priority from the heap, and return its row."""
     heap, first = frontier.heap, frontier.heap[0].label
     frontier.heap_size -= 1
     size, place, child = frontier.heap_size, 0, 1
@@ -107,6 +112,7 @@ def pop(frontier: Frontier) -> int:
 
 @kernel
 def forget(frontier: Frontier) -> None:
+    """Empty the frontier for a new search."""
     for row in range(frontier.label_count):
         frontier.least_costs[frontier.labels[row].state] = math.inf
     frontier.label_count = frontier.heap_size = 0
@@ -116,6 +122,8 @@ EXIT, ANYWHERE = -1, -2  # goals other than a robot
 
 
 class RouteQuery(NamedTuple):
+    """The leg for which a route is sought."""
+
     slot: int
     token: int  # NONE if the first stage makes the item from nothing
     stages: Integers  # operations; any other inputs of theirs wait where they were parked
@@ -171,6 +179,7 @@ def look_ahead(cell: Cell, forecast: World, frontier: Frontier, query: RouteQuer
 def expected_delivery(
     cell: Cell, schedule: Schedule, frontier: Frontier, query: RouteQuery, label: RouteLabel
 ) -> float:
+    """Estimate the tick at which a label's product is delivered."""
     end = label.job.activity.end
     if label.stage > len(query.stages):
         return end
@@ -183,6 +192,8 @@ def expected_delivery(
 
 
 class RouteSearch(NamedTuple):
+    """The memory in which a route search works."""
+
     cell: Cell
     forecast: World
     schedule: Schedule

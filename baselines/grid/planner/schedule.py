@@ -41,6 +41,8 @@ from assemblygrid.tables.cell import PICK_SKILL, Cell
 
 
 class PlannedJob(Struct):
+    """An activity that the planner means to start."""
+
     activity: Activity  # with its expected end
     team: int  # of an operation
     issued: bool  # its robots have been told to start it
@@ -54,6 +56,8 @@ class Calendar(Struct):
 
 
 class Member(Struct):
+    """One robot's state before a booking."""
+
     arm: Arm
     item: Item
     calendar: Calendar
@@ -76,6 +80,8 @@ class DelayCost(Struct):
 
 
 class Schedule(Arena):
+    """The booked jobs, with each robot's calendar and delay cost."""
+
     count: int
     draft: PlannedJob  # working space
     bookings: Array[Booking]
@@ -89,6 +95,7 @@ job_at = viewer(PlannedJob)
 
 @kernel
 def start_of(activity: Activity) -> int:
+    """The tick at which a timed activity starts."""
     return activity.end - activity.duration
 
 
@@ -102,6 +109,7 @@ def receiver_of(cell: Cell, activity: Activity) -> int:
 
 @kernel
 def source_bin(cell: Cell, world: World, item: Item) -> int:
+    """The bin from which a raw item is picked."""
     return world.source_bins[item.slot, cell.tokens[item.token].place]
 
 
@@ -173,6 +181,7 @@ def book(cell: Cell, forecast: World, schedule: Schedule, job: PlannedJob) -> No
 
 @kernel
 def cancel_latest(cell: Cell, forecast: World, schedule: Schedule) -> None:
+    """Remove the latest booking, and restore the forecast to what it was before."""
     schedule.count -= 1
     booking = schedule.bookings[schedule.count]
     activity, item = booking.job.activity, booking.job.activity.item
@@ -196,6 +205,7 @@ def _draft(job: PlannedJob, kind: int, centre: tuple[float, float]) -> Activity:
 def draft_pick(
     cell: Cell, forecast: World, job: PlannedJob, robot: int, slot: int, token: int
 ) -> None:
+    """Make `job` the pick of a product's raw token."""
     name_item(job.activity.item, forecast, slot, token)
     source = cell.bins[source_bin(cell, forecast, job.activity.item)]
     activity = _draft(job, PICK, shelf_point(cell, source.shelf))
@@ -205,6 +215,7 @@ def draft_pick(
 
 @kernel
 def draft_handoff(cell: Cell, forecast: World, job: PlannedJob, sender: int, receiver: int) -> None:
+    """Make `job` a handoff of the sender's item."""
     activity = _draft(job, HANDOFF, midpoint(cell, sender, receiver))
     copy_into(activity.item, forecast.robots[sender].item)
     add_member(activity, sender)
@@ -215,7 +226,10 @@ def draft_handoff(cell: Cell, forecast: World, job: PlannedJob, sender: int, rec
 def draft_operation(
     cell: Cell, forecast: World, job: PlannedJob, team: int, slot: int, operation: int
 ) -> None:
-    """Its members, their roles and their targets follow when it is timed."""
+    """Make `job` an operation by a team.
+
+    Its members, their roles and their targets follow when it is timed.
+    """
     activity = _draft(job, OPERATION, (0.0, 0.0))
     job.team = team
     activity.operation, activity.demand = operation, cell.operations[operation].demand
@@ -224,6 +238,7 @@ def draft_operation(
 
 @kernel
 def draft_delivery(cell: Cell, forecast: World, job: PlannedJob, robot: int) -> None:
+    """Make `job` the delivery of the robot's item."""
     activity = _draft(job, DELIVERY, exit_point(cell, cell.stations[robot].row))
     copy_into(activity.item, forecast.robots[robot].item)
     add_member(activity, robot)
@@ -231,6 +246,7 @@ def draft_delivery(cell: Cell, forecast: World, job: PlannedJob, robot: int) -> 
 
 @kernel
 def holds(world: World, robot: int, item: Item) -> bool:
+    """Whether a robot holds this item."""
     held = world.robots[robot].item
     return held.token == item.token and held.product == item.product
 

@@ -29,6 +29,8 @@ ORDERS = 2**16
 
 @dataclass(frozen=True)
 class Draft:
+    """The choices that make up one itinerary."""
+
     sequence: list[Work]
     meetings: dict[int, Meeting]
     order: int  # seeds the order of the legs
@@ -39,7 +41,10 @@ Drafts = dict[int, Draft]  # by product slot: the latest that was booked
 
 
 class ProductSearch:
-    """The cost of an itinerary is its delivery tick plus the delay cost of its robots."""
+    """A hill climb over one product's itineraries.
+
+    The cost of an itinerary is its delivery tick plus the delay cost of its robots.
+    """
 
     def __init__(self, memory: PlannerMemory, slot: int, rng: Random) -> None:
         self._memory, self._slot, self._rng = memory, slot, rng
@@ -66,7 +71,7 @@ class ProductSearch:
         return cell.bins[forecast.source_bins[self._slot, token.place]].shelf, 0
 
     def book(self, drafts: Drafts) -> float:
-        """The cost. It is infinite if no way is found, and then nothing is booked."""
+        """Book the best itinerary found, and return its cost: infinite if there is none."""
         trials = self._trial_count()
         for trial in range(trials):
             if self._best is None or trial < trials * self._memory.settings.fresh_share:
@@ -158,11 +163,13 @@ TOO_LATE = 30  # added to a delivery after the episode's end
 
 
 class Overtaking:
+    """Lets a new product go ahead of earlier ones, where that lowers the sum of their costs."""
+
     def __init__(self, memory: PlannerMemory, drafts: Drafts, slot: int, rng: Random) -> None:
         self._memory, self._drafts, self._slot, self._rng = memory, drafts, slot, rng
 
     def move_up(self, first: int) -> None:
-        """The new product has been booked last, from row `first` on."""
+        """Try earlier places for the new product, which is booked last, from row `first` on."""
         for _ in range(self._memory.settings.overtakes):
             if first == self._memory.forecast.running_count:
                 return
@@ -231,6 +238,8 @@ class _PlanState:
 
 
 class Planner:
+    """The planner, bound to a batch. Calling it returns the joint action of every world."""
+
     def __init__(self, batch: Batch) -> None:
         self._batch, self._memory = batch, PlannerMemory(batch, PlannerSettings.of(batch.cell))
         self._states = [_PlanState() for _ in range(batch.size)]

@@ -37,6 +37,7 @@ _OPERATION_COLOURS = (
 
 
 def draw_gantt(timeline: Timeline, title: str) -> Figure:
+    """Draw a Gantt chart: a row for each robot, and a bar for each of its activities."""
     spans, agents, ticks = timeline.spans(), timeline.agents, timeline.ticks
     legend_rows = math.ceil(len(_kinds(spans)) / LEGEND_COLUMNS)
     height = ROW_INCHES * max(6, min(len(agents), MOST_ROWS_NAMED)) + 1.0 + 0.25 * legend_rows
@@ -53,6 +54,7 @@ def draw_gantt(timeline: Timeline, title: str) -> Figure:
 
 
 def draw_bars(axes: Axes, spans: Sequence[Span], agents: Sequence[str], ticks: range) -> None:
+    """Draw the bars of `spans` on `axes`, coloured by their kind."""
     colours = cycle(_OPERATION_COLOURS)
     for is_operation, name in _kinds(spans):
         alike = [span for span in spans if (span.is_operation, span.name) == (is_operation, name)]
@@ -73,6 +75,7 @@ def draw_bars(axes: Axes, spans: Sequence[Span], agents: Sequence[str], ticks: r
 
 
 def add_legend(figure: Figure, axes: Axes) -> None:
+    """Add a legend of the kinds of bar on `axes`."""
     bars = list(axes.collections)
     labels = [str(each.get_label()) for each in bars]
     legend = figure.legend(
@@ -112,6 +115,7 @@ _AGENTS = ("r0_c0", "r0_c1", "r1_c0", "r1_c1")
 
 
 def plot_formation(runs: Sequence[Formation]) -> Figure:
+    """Plot the share of teams that start in the first tick."""
     figure = Figure((6.0, 2.8), layout="constrained")
     axes = figure.add_subplot()
     for visible, shift in ((True, -0.19), (False, 0.19)):
@@ -133,6 +137,7 @@ def plot_formation(runs: Sequence[Formation]) -> Figure:
 
 
 def plot_overlap(runs: Sequence[Overlap]) -> Figure:
+    """Plot the schedule of each run of the overlap study."""
     figure = Figure((9.0, 3.8), layout="constrained")
     panels = figure.subplots(2, 2, sharex="col").T.flat
     for axes, run in zip(panels, runs, strict=True):
@@ -145,6 +150,7 @@ def plot_overlap(runs: Sequence[Overlap]) -> Figure:
 
 
 def plot_interference(cases: Sequence[Interference]) -> Figure:
+    """Plot each measure of the interference study against the conflict radius."""
     figure = Figure((12.0, 3.0), layout="constrained")
     radii = sorted({case.radius for case in cases})
     for axes, metric in zip(figure.subplots(1, len(MEASURES)), MEASURES, strict=True):

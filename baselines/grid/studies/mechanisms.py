@@ -33,6 +33,8 @@ _CELL = {"M": 2, "N": 2, "spawn_interval": 999}
 
 @dataclass(frozen=True)
 class Formation:
+    """One run of the formation study."""
+
     team_size: int
     support_visible: bool
     seed: int
@@ -45,17 +47,20 @@ class Formation:
 
 @dataclass(frozen=True)
 class Overlap:
+    """One run of the overlap study."""
+
     schedule: str
     motion: bool  # arm motion and interference
     operations: list[Span]
 
     @property
     def completion(self) -> int:
+        """The tick at which the last operation ends."""
         return max(span.end for span in self.operations)
 
 
 def formation_study() -> list[Formation]:
-    """How many decisions local robots need to agree on a team around one holder."""
+    """Measure how many decisions local robots need to agree on a team around one holder."""
     runs = []
     for size, visible in product(TEAM_SIZES, (True, False)):
         config = _CELL | {"proposal_support_visible": visible}
@@ -65,7 +70,7 @@ def formation_study() -> list[Formation]:
 
 
 def overlap_study() -> list[Overlap]:
-    """How much sooner a product ends if its two independent branches run together."""
+    """Measure how much sooner a product ends if its two independent branches run together."""
     return [
         Overlap(schedule, motion, _follow(stages, motion))
         for motion in (False, True)
@@ -159,6 +164,8 @@ MEASURES = {  # metric: heading, decimals
 
 @dataclass(frozen=True)
 class Interference:
+    """The measures of one controller at one conflict radius."""
+
     controller: str
     variant: str
     radius: float
@@ -166,6 +173,7 @@ class Interference:
 
 
 def interference_study() -> list[Interference]:
+    """Measure each local controller at each conflict radius."""
     return [_measure(*case) for case in product(CONTROLLERS, VARIANTS)]
 
 
@@ -179,6 +187,7 @@ def _measure(controller: str, variant: str) -> Interference:
 
 
 def formation_table(runs: Sequence[Formation]) -> Table:
+    """The formation study as a table."""
     rows = []
     for (size, visible), members in groupby(runs, lambda run: (run.team_size, run.support_visible)):
         group = list(members)
@@ -203,6 +212,7 @@ def formation_table(runs: Sequence[Formation]) -> Table:
 
 
 def overlap_table(runs: Sequence[Overlap]) -> Table:
+    """The overlap study as a table."""
     serial, together = (run.completion for run in runs if not run.motion)
     rows = [
         [
@@ -224,6 +234,7 @@ def overlap_table(runs: Sequence[Overlap]) -> Table:
 
 
 def interference_table(cases: Sequence[Interference]) -> Table:
+    """The interference study as a table."""
     rows = [
         [
             case.controller,

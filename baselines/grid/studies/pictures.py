@@ -16,7 +16,7 @@ DOTS_PER_INCH, MOST_PIXELS = 100, 6000  # along either side
 
 
 def check_picture(path: Path, overwrite: bool) -> None:
-    """Call it before the work that the picture shows."""
+    """Refuse a picture that could not be written. Call it before the work that it shows."""
     require_extra("train", "matplotlib")
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"{path}: a picture's name must end in {' or '.join(SUFFIXES)}.")
@@ -24,6 +24,7 @@ def check_picture(path: Path, overwrite: bool) -> None:
 
 
 def save_picture(figure: "Figure", path: Path, overwrite: bool) -> str:
+    """Write a figure in the format that its name gives. Returns a line that says so."""
     dots = min(DOTS_PER_INCH, MOST_PIXELS / max(figure.get_size_inches()))
     with atomic_file(path, overwrite) as file, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # it is drawn as a box

@@ -24,6 +24,7 @@ Spot = tuple[int, float]  # a column, and a height
 
 
 def draw_recipe(recipe: Recipe) -> Figure:
+    """Draw a recipe's tokens and operations as boxes joined by arrows."""
     graph = _graph(recipe)
     layers = lay_out(graph)
     columns, heights = zip(*layers.spots.values(), strict=True)
@@ -101,12 +102,17 @@ LANE_HEIGHT = 0.25  # a node's is 1
 
 @dataclass(frozen=True)
 class Layers:
+    """A layout in columns: a spot for each node, and a path for each edge."""
+
     spots: dict[Hashable, Spot]
     paths: dict[tuple[Hashable, Hashable], list[Spot]]  # of each edge, with both its ends
 
 
 def lay_out(graph: nx.DiGraph) -> Layers:
-    """Each node goes as far right as it can. An edge's `span` is the fewest columns it takes."""
+    """Lay a directed graph out in columns, with a lane of its own for each long edge.
+
+    Each node goes as far right as it can. An edge's `span` is the fewest columns it takes.
+    """
     forward = _without_cycles(graph)
     columns: dict[Hashable, int] = {}
     for node in reversed(list(nx.topological_sort(forward))):
@@ -138,6 +144,7 @@ def _stack(
     lanes: nx.DiGraph, columns: Mapping[Hashable, int], sizes: Mapping[Hashable, float]
 ) -> dict[Hashable, float]:
     """From the right, order each column by the heights of what its nodes lead to."""
+    # networkx's multipartite_layout centres each column on its own, so straight chains zigzag.
     members = defaultdict(list)
     for node in lanes:
         members[columns[node]].append(node)

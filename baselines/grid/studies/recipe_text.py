@@ -9,11 +9,13 @@ from assemblygrid.description.recipe import Operation, Recipe
 
 
 def effort(step: Operation) -> str:
+    """An operation's team size and duration, in words."""
     team = "-".join(map(str, sorted({step.kappa, step.largest_team})))
     return f"team of {team}, {step.duration} tick{'s' * (step.duration > 1)}"
 
 
 def recipe_as_text(recipe: Recipe) -> str:
+    """A recipe as a tree of text."""
     root, shown = Tree("", hide_root=True), set[str]()
     _add_sources(root, recipe, recipe.final_token, shown)
     for step in reversed(recipe.operations):  # those whose output does not lead to the final token

@@ -39,9 +39,9 @@ class Span:
 
 
 class Timeline:
-    """Call `watch` with each state of a new batch's first episode, as world 0.
+    """The activities of one episode, as far as they overlap `ticks`.
 
-    Only the activities that overlap `ticks` are kept.
+    Call `watch` with each state of a new batch's first episode, as world 0.
     """
 
     def __init__(self, ticks: range | None = None) -> None:
@@ -49,6 +49,7 @@ class Timeline:
         self._settled: list[Span] = []
 
     def watch(self, batch: Batch) -> None:
+        """Take in the next state of the episode."""
         self.blueprint = batch.blueprint
         self._view = view = Readout(batch, 0)
         # An activity of one tick is never seen running, but stays in its row until the next step.
@@ -61,17 +62,18 @@ class Timeline:
 
     @property
     def agents(self) -> list[str]:
+        """The names of the robots."""
         return self._view.names.agents
 
     @property
     def ticks(self) -> range:
-        """Those that were both asked for and played."""
+        """The ticks that were both asked for and played."""
         played = int(self._view.world.t)
         wanted = range(played) if self._ticks is None else self._ticks
         return range(wanted.start, min(wanted.stop, played))
 
     def spans(self) -> list[Span]:
-        """In order of starting, with those that still run."""
+        """The activities in order of starting, with those that still run."""
         running = filter(self._is_wanted, map(self._span, self._view.running()))
         return sorted([*self._settled, *running], key=lambda span: (span.start, span.robots))
 

@@ -31,6 +31,8 @@ Scenario = Annotated[
 
 
 class Campaign(Description):
+    """A campaign file: algorithms, scenarios and seeds, of which every combination is a run."""
+
     algorithms: Annotated[tuple[AlgorithmName, ...], Field(min_length=1)]
     scenarios: Annotated[tuple[Scenario, ...], Field(min_length=1)]
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1, max_length=MAX_SEEDS)]
@@ -62,6 +64,7 @@ class Campaign(Description):
         return self
 
     def settings_for(self, algorithm: str, env_id: str) -> dict[str, Any]:
+        """The settings of one algorithm on one scenario."""
         settings = self.settings | self.algorithm_settings.get(algorithm, {})
         if _is_custom(env_id) or not any(map(_is_custom, self.scenarios)):
             return settings
@@ -114,15 +117,19 @@ TrainFunction = Callable[[Job, Path, str, Callable[[int], None] | None], None]
 
 @dataclass(frozen=True)
 class CampaignRun:
+    """One job of a campaign, with its place below the campaign's folder."""
+
     job: Job
     campaign_folder: Path
 
     @property
     def name(self) -> str:
+        """The run's path within the campaign's folder."""
         return f"{self.job.id}/{self.job.algorithm}/seed-{self.job.seed}"
 
     @property
     def folder(self) -> Path:
+        """The run's own folder."""
         return self.campaign_folder / self.name
 
     def is_finished(self) -> bool:
@@ -141,6 +148,8 @@ class CampaignRun:
 
 @dataclass(frozen=True)
 class RunOutcome:
+    """How a run ended: `failure` says why it failed, or is None."""
+
     run: CampaignRun
     failure: str | None = None
 
@@ -158,7 +167,10 @@ def train(job: Job, folder: Path, device: str, progress: Callable[[int], None] |
 
 
 def explain(error: BaseException) -> str:
-    """A user's mistake needs only its message. Anything else needs its traceback."""
+    """Word a run's error.
+
+    A user's mistake needs only its message. Anything else needs its traceback.
+    """
     if isinstance(error, InputError):
         return str(error)
     return "".join(traceback.format_exception(error)).rstrip()

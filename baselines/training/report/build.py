@@ -58,6 +58,7 @@ MOST_LISTED = 30
 
 
 def headline(run_set: RunSet) -> str:
+    """One line that says which runs the report covers."""
     runs, scenarios = (
         counted(len(run_set.results), "run"),
         counted(len(run_set.scenarios), "scenario"),
@@ -68,6 +69,7 @@ def headline(run_set: RunSet) -> str:
 
 
 def caveats(run_set: RunSet, comparison: Comparison) -> Iterator[str]:
+    """The notes that a reader needs before trusting the figures."""
     for env_id in run_set.scenarios:
         group, *_ = run_set.of_scenario(env_id).values()  # they all have the same cell
         if caveat := blueprint_of(group.first).caveat:
@@ -109,6 +111,7 @@ def _listed(entries: Sequence[object], separator: str = ", ") -> str:
 def build_tables(
     run_set: RunSet, references: dict[str, References], comparison: Comparison
 ) -> list[Table]:
+    """The tables of the report, those of official scenarios first."""
     tables = []
     for place, part in enumerate(run_set.parts()):
         own = [*(_deliveries(part, references, mode) for mode in MODES), _runs(part)]
@@ -202,6 +205,7 @@ def _figures(aggregate: Aggregate) -> list[str]:
 def report_document(
     run_set: RunSet, references: dict[str, References], comparison: Comparison, notes: list[str]
 ) -> dict[str, Any]:
+    """The report's figures, unrounded, for programs to read."""
     return {
         "format": "assembly-report",
         "version": 1,
@@ -240,7 +244,10 @@ def _scores(group: Group, mode: str) -> dict[str, Any]:
 
 
 def marl_eval_document(run_set: RunSet) -> dict[str, Any]:
-    """marl-eval pools an environment's tasks, so beside official ones a custom cell has its own."""
+    """The results in the layout of marl-eval (arXiv 2209.10485).
+
+    It pools an environment's tasks, so beside official ones a custom cell has its own.
+    """
     return dict(
         zip(("AssemblyGrid", "AssemblyGrid-Custom"), map(_tasks, run_set.parts()), strict=False)
     )

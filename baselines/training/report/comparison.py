@@ -30,11 +30,14 @@ Scores = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Aggregate:
+    """A statistic across scenarios, with its interval."""
+
     value: float
     interval: tuple[float, float] | None  # 95%; None if there is only one run to resample
 
 
 def interquartile_mean(scores: Scores) -> Scores:
+    """The mean of the middle half of the scores of all runs and scenarios."""
     pooled = scores.reshape(*scores.shape[:-2], -1)
     return np.asarray(trim_mean(pooled, 0.25, axis=-1))
 
@@ -72,6 +75,8 @@ def stratified_bootstrap(statistic: Callable[..., Scores], *matrices: Scores) ->
 
 @dataclass(frozen=True)
 class Comparison:
+    """The algorithms' scores relative to the yardstick, and the statistics made from them."""
+
     scenarios: list[str]
     relative: dict[str, Scores]  # by algorithm: (runs, scenarios), over the yardstick's deliveries
     iqm: dict[str, Aggregate]
@@ -80,7 +85,7 @@ class Comparison:
 
 
 def compare(run_set: RunSet, references: dict[str, References]) -> Comparison:
-    """On the official scenarios; on the custom cell only if there is nothing else."""
+    """Compare the algorithms on the official scenarios, or on the custom cell if there are none."""
     run_set, *apart = run_set.parts()
     yardsticks = {env_id: each.test[YARDSTICK] for env_id, each in references.items()}
     algorithms, mixed = _poolable_algorithms(run_set)

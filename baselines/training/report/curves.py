@@ -29,6 +29,7 @@ CONTROLLER_STYLES: dict[str, dict[str, Any]] = {
 
 
 def draw_curves(run_set: RunSet, references: dict[str, References]) -> Figure:
+    """Draw the learning curves of every scenario."""
     columns = min(COLUMNS, len(run_set.scenarios))
     rows = math.ceil(len(run_set.scenarios) / columns)
     size = max(PANEL_INCHES[0] * columns, LEAST_WIDTH_INCHES), PANEL_INCHES[1] * rows + 1.2
@@ -49,6 +50,7 @@ def draw_curves(run_set: RunSet, references: dict[str, References]) -> Figure:
 
 
 def as_png(figure: Figure) -> bytes:
+    """A figure as the bytes of a PNG file."""
     picture = io.BytesIO()
     figure.savefig(picture, format="png")
     return picture.getvalue()

@@ -28,11 +28,12 @@ class Group:
 
     @property
     def first(self) -> Result:
-        """It speaks for all on steps, settings and cell."""
+        """The first run, whose steps, settings and cell are those of all."""
         return self.results[0]
 
     @property
     def seeds(self) -> list[int]:
+        """The seeds of the runs."""
         return [result.seed for result in self.results]
 
     def scores(self, mode: str) -> list[float]:
@@ -40,34 +41,42 @@ class Group:
         return [fmean(getattr(result, mode)) for result in self.results]
 
     def zero_output_runs(self, mode: str) -> int:
+        """How many runs delivered nothing in the whole test."""
         return self.scores(mode).count(0)
 
 
 @dataclass(frozen=True)
 class RunSet:
+    """The training runs below one folder, grouped by scenario and algorithm."""
+
     groups: dict[tuple[str, str], Group]  # by scenario id and algorithm
     unfinished: list[Path]  # run folders without a result
     foreign: list[Path]  # files that have a result's name, but another format
 
     @property
     def scenarios(self) -> list[str]:
+        """The ids that have a run, in the registry's order."""
         present = {env_id for env_id, _ in self.groups}
         return [env_id for env_id in registry.REGISTRY if env_id in present]
 
     @property
     def algorithms(self) -> list[str]:
+        """The algorithms that have a run, sorted."""
         return sorted({algorithm for _, algorithm in self.groups})
 
     @property
     def results(self) -> list[Result]:
+        """The results of all finished runs."""
         return [result for group in self.groups.values() for result in group.results]
 
     @property
     def seeds(self) -> list[int]:
+        """The seeds that any run has, sorted."""
         return sorted({result.seed for result in self.results})
 
     @property
     def is_official(self) -> bool:
+        """Whether every run is on an official scenario."""
         return all(blueprint_of(group.first).is_official for group in self.groups.values())
 
     def parts(self) -> list[Self]:
@@ -77,17 +86,18 @@ class RunSet:
         return [replace(self, groups=groups) for groups in (official, custom) if groups]
 
     def of_scenario(self, env_id: str) -> dict[str, Group]:
-        """By algorithm."""
+        """The groups of one scenario, by algorithm."""
         keys = ((env_id, algorithm) for algorithm in self.algorithms)
         return {key[1]: self.groups[key] for key in keys if key in self.groups}
 
     def of_algorithm(self, algorithm: str) -> dict[str, Group]:
-        """By scenario id."""
+        """The groups of one algorithm, by scenario id."""
         keys = ((env_id, algorithm) for env_id in self.scenarios)
         return {key[0]: self.groups[key] for key in keys if key in self.groups}
 
 
 def read_runs(folder: Path) -> RunSet:
+    """Read the results below a folder, and refuse those that cannot share a table."""
     if not folder.is_dir():
         raise InputError(f"{folder}: is not a folder. Give one that holds training runs.")
     documents = {path: read_document(path, MAX_RECORD_BYTES) for path in _find(folder, RESULT_FILE)}
@@ -110,14 +120,17 @@ def read_runs(folder: Path) -> RunSet:
 
 
 def short_name(env_id: str) -> str:
+    """An id without its family and version, such as "Flow-easy"."""
     return env_id.removeprefix("AssemblyGrid-").removesuffix("-v1")
 
 
 def cell_of(result: Result) -> dict[str, Any]:
+    """The settings `cell` and `recipes` of a run."""
     return {key: result.config.get(key) for key in CELL_KEYS}
 
 
 def blueprint_of(result: Result) -> Blueprint:
+    """The cell on which a run was trained."""
     entry = registry.find_in(
         "AssemblyGrid", require_choice("environment id", result.env_id, registry.REGISTRY)
     )
@@ -197,6 +210,7 @@ class References:
 
 
 def play_references(run_set: RunSet, env_id: str) -> References:
+    """Play the reference controllers on one scenario of a report."""
     run = next(iter(run_set.of_scenario(env_id).values())).first
     return References(
         {name: _mean_deliveries(run, name, TEST_INSTANCES) for name in IN_TABLES},
