@@ -17,6 +17,27 @@ Colour = tuple[int, ...]  # red, green, blue and, if see-through, alpha
 
 _OVERSAMPLING = 2
 
+PAPER, INK, FADED = (252, 252, 250), (40, 44, 52), (110, 116, 126)
+RESTING, FURNITURE, DELIVERING = (208, 212, 218), (234, 236, 239), (150, 220, 160)
+WHITE, ALARM = (255, 255, 255), (215, 25, 28)
+PRODUCT_COLOURS = (
+    (0, 114, 178),
+    (213, 94, 0),
+    (0, 140, 100),
+    (190, 80, 150),
+    (170, 130, 0),
+    (110, 80, 200),
+    (200, 40, 60),
+    (0, 150, 175),
+    (130, 85, 50),
+    (95, 135, 20),
+)
+
+FRAMES_PER_SECOND = 8
+UNIT_PIXELS = 72
+MOST_PIXELS = 1600
+LEAST_COLUMNS = 5  # the caption and the legend need this width
+
 
 @functools.cache
 def _font(pixels: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
@@ -86,28 +107,6 @@ class Canvas:
 def between(a: Spot, b: Spot, fraction: float) -> Spot:
     """The point that lies a fraction of the way from `a` to `b`."""
     return a[0] + (b[0] - a[0]) * fraction, a[1] + (b[1] - a[1]) * fraction
-
-
-PAPER, INK, FADED = (252, 252, 250), (40, 44, 52), (110, 116, 126)
-RESTING, FURNITURE, DELIVERING = (208, 212, 218), (234, 236, 239), (150, 220, 160)
-WHITE, ALARM = (255, 255, 255), (215, 25, 28)
-PRODUCT_COLOURS = (
-    (0, 114, 178),
-    (213, 94, 0),
-    (0, 140, 100),
-    (190, 80, 150),
-    (170, 130, 0),
-    (110, 80, 200),
-    (200, 40, 60),
-    (0, 150, 175),
-    (130, 85, 50),
-    (95, 135, 20),
-)
-
-FRAMES_PER_SECOND = 8
-UNIT_PIXELS = 72
-MOST_PIXELS = 1600
-LEAST_COLUMNS = 5  # the caption and the legend need this width
 
 
 def draw_world(batch: Batch, index: int) -> Image.Image:

@@ -16,6 +16,17 @@ T = TypeVar("T")
 SPLITS = ("train", "validation", "test")
 _SHARES = ("test", "validation", "train", "train", "train")
 
+MAX_NUMBER = 2**63 - 1  # of an index or a seed; both go into the recipe's id
+ROWS, COLUMNS = range(3, 9), range(4, 11)
+SPACINGS = (0.8, 0.9, 1.0, 1.1)  # from 1.15 on, a diagonal helper cannot reach a lone holder
+MOST_WIP = 6  # keeps a robot within its 32 pick slots
+
+RAW_TOKENS = "ABCD"
+STAGES = range(2, 7)  # single stages have too few structures to share out
+RESOURCES = ("jig", "oven")
+
+TeamRange = tuple[int, int]  # kappa and kappa_max
+
 
 def split_of(number: int) -> str:
     """Deal numbers to the splits, three in five to training."""
@@ -39,12 +50,6 @@ class HashRandom:
     def one_in(self, cases: int) -> bool:
         """Draw an event whose chance is one in `cases`."""
         return self.between(1, cases) == 1
-
-
-MAX_NUMBER = 2**63 - 1  # of an index or a seed; both go into the recipe's id
-ROWS, COLUMNS = range(3, 9), range(4, 11)
-SPACINGS = (0.8, 0.9, 1.0, 1.1)  # from 1.15 on, a diagonal helper cannot reach a lone holder
-MOST_WIP = 6  # keeps a robot within its 32 pick slots
 
 
 def generate_cell(index: int, split: str = "train", seed: int = 0) -> dict[str, Any]:
@@ -85,13 +90,6 @@ def _draw_layout(draws: HashRandom, split: str) -> dict[str, Any]:
         "spawn_interval": draws.between(2, 10),
         "reach_extra_prob": draws.choice((0.0, 0.3, 0.6)),
     }
-
-
-RAW_TOKENS = "ABCD"
-STAGES = range(2, 7)  # single stages have too few structures to share out
-RESOURCES = ("jig", "oven")
-
-TeamRange = tuple[int, int]  # kappa and kappa_max
 
 
 @dataclass(frozen=True)

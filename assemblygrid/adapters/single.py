@@ -20,6 +20,8 @@ from assemblygrid.drawing import FRAMES_PER_SECOND, draw_world
 
 RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND}
 
+_BLANK_INFO: dict[str, Any] = dict.fromkeys([*INFO_KEYS, "action_mask"])
+
 
 def unit_box(*shape: int) -> spaces.Space[Any]:
     """A space of float32 arrays with values from 0 to 1."""
@@ -77,9 +79,6 @@ class OneWorld:
     def _start_episode(self, seed: int | None, instance: int | None) -> None:
         instances = None if instance is None else [instance]
         start_episodes(self.batch, self.batch.everyone, [seed], instances)
-
-
-_BLANK_INFO: dict[str, Any] = dict.fromkeys([*INFO_KEYS, "action_mask"])
 
 
 class GridEnv(OneWorld, gymnasium.Env[Float32Array, Any]):

@@ -112,7 +112,7 @@ class SmacEnv:
         }
 
     def get_stats(self) -> dict[str, float]:
-        """The statistics across episodes, of which there are none: runners average the last infos."""
+        """The statistics across episodes: none, as the runners average each one's last info."""
         return {}
 
     def metrics(self) -> Metrics:

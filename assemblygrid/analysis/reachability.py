@@ -21,6 +21,8 @@ from assemblygrid.tables.build import layout_tables
 
 SLACK = 2e-9  # above the rules' own tolerance, so that rounding never rules anything out
 
+Zones = frozenset[int]
+
 
 class Member(NamedTuple):
     """A place in a team, counted from the team's first robot."""
@@ -31,7 +33,6 @@ class Member(NamedTuple):
 
 
 Shape = tuple[Member, ...]
-Zones = frozenset[int]
 
 
 def reaches(model: RobotModel, distance: float) -> bool:

@@ -28,6 +28,8 @@ from assemblygrid.state import OPERATION, Activity, Item, Move, Product, Proposa
 from assemblygrid.tables.cell import DOWN, FREE, NO_ROLE, PICK_SKILL
 from assemblygrid.tables.names import team_text
 
+_LAYOUTS = {layout.itemsize // 4: layout for layout in (PaperObservation.dtype, *LAYOUTS)}
+
 
 def moves(activity: Activity) -> list[Move]:
     """The move of each member of an activity."""
@@ -205,9 +207,6 @@ class _Explainer:
             f"vote for {self.readout.plan_id(plan)}, as {role}, taking {plan.duration} ticks",
             f"it is committed to another candidate until tick {self.robot.lock_expiry}",
         )
-
-
-_LAYOUTS = {layout.itemsize // 4: layout for layout in (PaperObservation.dtype, *LAYOUTS)}
 
 
 def observation_fields(observations: ArrayLike) -> NDArray[Any]:

@@ -38,6 +38,11 @@ Integers = NDArray[np.int64]
 Float32Array = NDArray[np.float32]
 Masks = NDArray[np.int8]
 
+Seeds = tuple[int | None, int | None]  # of the generation and execution streams; None is entropy
+
+INFO_KEYS = Info.dtype.names or ()
+_VIEWS = ("cell", "cell_memory", "world_memory", "info", "info_columns", "outcomes")
+
 
 @entry_point
 def all_in_range(actions: Integers) -> bool:
@@ -116,11 +121,8 @@ def robot_rewards(cells: Memory, worlds: Memory, out: NDArray[np.float64]) -> No
             out[index, robot] = world.outcome.shared_reward + private_bonus(cell, world, robot)
 
 
-Seeds = tuple[int | None, int | None]  # of the generation and execution streams; None is entropy
-
-
 class Seeding:
-    """The origin of each world's random streams, which keeps plain resets off held-out instances."""
+    """Seeds each world's random streams, and keeps plain resets off held-out instances."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
@@ -179,9 +181,7 @@ def _held_out_draws() -> frozenset[float]:
     return frozenset(_first_draw(instance_seeds(instance)[0]) for instance in instances)
 
 
-INFO_KEYS = Info.dtype.names or ()
 OBSERVERS = {"paper": observe_paper, "compact": observe_compact}
-_VIEWS = ("cell", "cell_memory", "world_memory", "info", "info_columns", "outcomes")
 
 
 class Batch:

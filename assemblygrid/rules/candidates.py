@@ -2,8 +2,8 @@
 
 The file gives a team its roles and targets, then lists the candidates, then adds any noise.
 
-Every candidate of a state takes a draw, and in another order than that of the list. So the list is
-made without noise, and then its teams are gone through again in the authors' order.
+Noise on process times takes a draw for every candidate, in another order than that of the list. So
+the list is made without noise, and then its teams are gone through again in the authors' order.
 """
 
 import math
@@ -16,6 +16,9 @@ from assemblygrid.rules.products import name_item
 from assemblygrid.rules.stream import draw_normal
 from assemblygrid.state import OPERATION, Activity, Product, World
 from assemblygrid.tables.cell import FREE, Cell, Operation, Team
+
+_TEAM_BITS = 16  # a 64×64 cell has fewer than 2**16 cliques
+_OPERATION_BITS = 6
 
 
 @kernel
@@ -119,10 +122,6 @@ def place_targets(cell: Cell, world: World, plan: Activity) -> None:
             angle = -math.pi / 2 + 2 * math.pi * _rank_by_role_name(cell, plan, k) / plan.size
             target.x += offset * math.cos(angle)
             target.y += offset * math.sin(angle)
-
-
-_TEAM_BITS = 16  # a 64×64 cell has fewer than 2**16 cliques
-_OPERATION_BITS = 6
 
 
 @kernel

@@ -10,6 +10,8 @@ from assemblygrid.rules.products import productive_weight
 from assemblygrid.state import OPERATION, UNBLOCKED, Activity, Candidate, World
 from assemblygrid.tables.cell import Cell
 
+LEAST_GAIN = 1e-12
+
 
 @kernel
 def _running_operations(world: World) -> tuple[int, float]:
@@ -79,9 +81,6 @@ def write_utilization(world: World, by_count: float, by_weight: float) -> None:
     info.K_utilization = info.productive_concurrency_utilization = by_count
     info.productive_parallelism_utilization = by_weight
     info.weighted_productive_parallelism_utilization = by_weight
-
-
-LEAST_GAIN = 1e-12
 
 
 @kernel

@@ -8,6 +8,8 @@ from assemblygrid.tables.cell import Cell, Model, Point
 
 _SPLITTER = 2.0**27 + 1
 
+TOLERANCE = 1e-9  # on reach and on payload
+
 
 @kernel
 def _exact_square(x: float) -> tuple[float, float]:
@@ -78,9 +80,6 @@ def segments_within(a: Point, b: Point, c: Point, d: Point, gap: float) -> bool:
         min(_squared_distance_to_segment(c, a, b), _squared_distance_to_segment(d, a, b)),
     )
     return nearest < gap * gap
-
-
-TOLERANCE = 1e-9  # on reach and on payload
 
 
 @kernel

@@ -18,6 +18,9 @@ from assemblygrid.tables.process import process_tables
 
 LEAST_SPEED = 1e-6
 
+# For k given robots, the most cliques of 1, 2, 3 and 4 robots that contain them all.
+_CLIQUES_CONTAINING = {1: (1, 8, 12, 4), 2: (0, 1, 4, 2), 3: (0, 0, 1, 1), 4: (0, 0, 0, 1)}
+
 
 def build_cell(blueprint: Blueprint, names: Names, reward: int, pick_order: str) -> NDArray[Any]:
     """Pack a blueprint into an array of one `Cell`. `reward` is an index into `REWARDS`."""
@@ -164,10 +167,6 @@ def _teams_with(teams: list[list[int]], robot_count: int) -> list[list[dict[str,
             for up_to_size in lists[member][len(members) - 1 :]:
                 up_to_size.append(team)
     return [[{"count": len(found), "teams": found} for found in by_size] for by_size in lists]
-
-
-# For k given robots, the most cliques of 1, 2, 3 and 4 robots that contain them all.
-_CLIQUES_CONTAINING = {1: (1, 8, 12, 4), 2: (0, 1, 4, 2), 3: (0, 0, 1, 1), 4: (0, 0, 0, 1)}
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,7 @@ def sum_by_chooser(values: Tensor, packed: Packed) -> Tensor:
 
 
 def log_softmax(scores: Tensor, packed: Packed) -> Tensor:
-    """The log-softmax over each chooser's options. A masked action has no row, so no probability."""
+    """The log-softmax over each chooser's options. Masked actions have no row in it."""
     owners = torch.as_tensor(packed.owners, device=scores.device)
     highest = scores.new_full((len(packed.places),), -math.inf)
     highest = highest.scatter_reduce(0, owners, scores.detach(), "amax")

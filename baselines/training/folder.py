@@ -34,6 +34,10 @@ from baselines.training.result import MAX_RECORD_BYTES, RUN_FILE
 
 _LOCK_FILE = ".lock"
 
+LOG_FILE = "progress.csv"
+
+Row = Mapping[str, float]
+
 
 class RunFile(Description):
     """The `run.json` that says which job a folder belongs to."""
@@ -101,11 +105,6 @@ def library_versions() -> dict[str, str]:
     """The versions of the suite, of Python and of the libraries that results depend on."""
     libraries = {name: version(name) for name in ("torch", "numpy", "numba", "gymnasium")}
     return {"assembly-suite": __version__, "python": platform.python_version(), **libraries}
-
-
-LOG_FILE = "progress.csv"
-
-Row = Mapping[str, float]
 
 
 class CsvLog:

@@ -20,6 +20,8 @@ MAX_SEED = 2**32 - 1
 Steps = Annotated[Whole, Field(ge=1, le=MAX_STEPS)]
 Seed = Annotated[Whole, Field(ge=0, le=MAX_SEED)]
 
+SEED_RULE = "(seed + 1) << 96 | round << 32 | env"
+
 
 class StoredJob(Description):
     """A job as a file holds it. Its algorithm may be one that is unknown here."""
@@ -100,9 +102,6 @@ def _spell_out(
         return settings
     in_full = tuple(recipe.as_mapping() for recipe in blueprint.recipes)
     return settings.model_copy(update={"cell": blueprint.config.as_mapping(), "recipes": in_full})
-
-
-SEED_RULE = "(seed + 1) << 96 | round << 32 | env"
 
 
 def training_seed(seed: int, round_number: int, env: int) -> int:

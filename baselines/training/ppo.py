@@ -159,7 +159,7 @@ class IPPO(PPO):
 
 
 class MAPPO(PPO):
-    """Multi-agent PPO: one critic, which sees the global state, judges the actions of all robots."""
+    """Multi-agent PPO: one critic sees the global state, and judges the actions of all robots."""
 
     def __init__(self, sizes: Sizes, settings: PPOSettings) -> None:
         super().__init__(sizes, settings, critic_features=sizes.state)

@@ -42,6 +42,22 @@ from baselines.training.settings import PPOSettings, QMIXSettings, TrainingSetti
 from baselines.training.tensor_files import Header, load_tensors, save_tensors
 from baselines.training.trained import TrainedActor
 
+ALGORITHMS: dict[str, Callable[[Sizes, Any], Algorithm]] = {
+    "ippo": IPPO,
+    "mappo": MAPPO,
+    "qmix": QMIX,
+}
+LONGEST_ROUND = 10_000  # ticks; otherwise a round lasts as long as the horizon
+
+Progress = Callable[[int], None]  # is told the number of steps done
+
+CHECKPOINT_FILE = "checkpoint.safetensors"
+
+MAX_GIB = 4  # for the stored rollouts, and again for the hidden layers of one update
+MAX_WEIGHTS = 100_000_000
+_FLOAT_BYTES = 4
+_LAYER_COPIES = 4  # about as many tensors of that size as a gradient step holds at once
+
 
 def sizes_of(job: Job) -> Sizes:
     """The sizes of the networks' inputs in a job's cell."""
@@ -99,14 +115,6 @@ class GridTrainingEnv:
         return batch.outcomes["reward"].copy(), batch.outcomes["terminated"].copy()
 
 
-ALGORITHMS: dict[str, Callable[[Sizes, Any], Algorithm]] = {
-    "ippo": IPPO,
-    "mappo": MAPPO,
-    "qmix": QMIX,
-}
-LONGEST_ROUND = 10_000  # ticks; otherwise a round lasts as long as the horizon
-
-
 class Trainer:
     """The state of a run: its envs, its algorithm and how far it has come."""
 
@@ -144,9 +152,6 @@ class Trainer:
         self.cpu_seconds += time.process_time() - start
         logs["delivered"] += self.env.deliveries
         return {key: statistics.fmean(values) for key, values in logs.items() if values}
-
-
-Progress = Callable[[int], None]  # is told the number of steps done
 
 
 def run_job(
@@ -231,9 +236,6 @@ def _finish(trainer: Trainer, out: Path) -> Result:
     return result
 
 
-CHECKPOINT_FILE = "checkpoint.safetensors"
-
-
 class CheckpointHeader(Header):
     """The header of a `checkpoint.safetensors`: all that a run needs beside its tensors."""
 
@@ -288,12 +290,6 @@ def _restore(algorithm: Algorithm, tensors: dict[str, Tensor]) -> None:
                 weights[name.removeprefix("learner/")] = tensor
     algorithm.load_state_dict(weights)
     algorithm.optimiser.load_state_dict(algorithm.optimiser.state_dict() | {"state": moments})
-
-
-MAX_GIB = 4  # for the stored rollouts, and again for the hidden layers of one update
-MAX_WEIGHTS = 100_000_000
-_FLOAT_BYTES = 4
-_LAYER_COPIES = 4  # about as many tensors of that size as a gradient step holds at once
 
 
 def check_memory(settings: TrainingSettings, sizes: Sizes) -> None:

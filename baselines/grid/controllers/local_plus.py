@@ -48,6 +48,12 @@ HANDOFF_TICKS = ((8, 10, 6, 4, 5, 9, 9, 9), (5, 4, 6, 10, 8, 9, 9, 9))
 MEETING_ROWS_PER_PRODUCT = 0.8
 SOUTHWARD_SHIFT = 1  # of those rows; bearings do not wrap, so the cell is not symmetric
 
+# Ticks until a neighbour can receive, as tuned on validation instances.
+SHORT_WAIT = 3  # it is busy with an item, which it is most likely passing on
+LONG_WAIT = 12
+ARRIVED = 20  # puts an item that stands on its goal behind those that want to move
+SHUFFLE_INTERVAL = 16  # without memory, only the clock can break a stand-off
+
 
 class RemainingWork(Struct):
     """The work that lies ahead of a token."""
@@ -170,13 +176,6 @@ def _seats(recipes: Sequence[Recipe]) -> dict[str, int]:
 def _solo_ticks(recipes: Sequence[Recipe], token: str) -> int:
     steps = (step for recipe in recipes for step in recipe.operations)
     return max((step.duration for step in steps if step.inputs == (token,)), default=0)
-
-
-# Ticks until a neighbour can receive, as tuned on validation instances.
-SHORT_WAIT = 3  # it is busy with an item, which it is most likely passing on
-LONG_WAIT = 12
-ARRIVED = 20  # puts an item that stands on its goal behind those that want to move
-SHUFFLE_INTERVAL = 16  # without memory, only the clock can break a stand-off
 
 
 @entry_point

@@ -41,6 +41,8 @@ SEATS = 4  # at a meeting place
 
 Place = tuple[int, int]  # row, column
 
+GREEDY, PARALLEL_AWARE, GEOMETRY_AWARE = range(3)
+
 
 class Seat(Struct):
     """One robot's place at a meeting place."""
@@ -273,9 +275,6 @@ def _send(layout: LayoutTable, view: LocalView, avoid_crowds: bool) -> int:
         if left < hops(layout, here, goal) and (action == IDLE or rank < best):
             action, best = FIRST_SEND + direction, rank
     return action
-
-
-GREEDY, PARALLEL_AWARE, GEOMETRY_AWARE = range(3)
 
 
 @kernel

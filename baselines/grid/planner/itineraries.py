@@ -14,6 +14,9 @@ from assemblygrid.state import World
 from assemblygrid.tables.cell import Cell
 from baselines.grid.planner.routes import ANYWHERE, EXIT
 
+Place = tuple[float, float]  # row, column
+ATTEMPTS = 12  # to find holders with the right tools
+
 
 @dataclass(frozen=True)
 class Work:
@@ -153,10 +156,6 @@ def shuffled(legs: list[Leg], rng: Random) -> tuple[Leg, ...]:
         if rng.random() < 0.5 and not legs[k + 1].must_follow(legs[k]):
             legs[k], legs[k + 1] = legs[k + 1], legs[k]
     return tuple(legs)
-
-
-Place = tuple[float, float]  # row, column
-ATTEMPTS = 12  # to find holders with the right tools
 
 
 def draw_meeting(

@@ -52,6 +52,12 @@ from baselines.grid.planner.schedule import (
     try_booking,
 )
 
+Memories = tuple[Memory, Memory, Memory, Memory]  # cell, forecast, schedule, frontier
+Jobs = Memory  # a row of bytes each
+
+BOOKINGS_A_ROBOT, LABELS_A_ROBOT = 16, 64
+LEAST_BOOKINGS, LEAST_LABELS = 1024, 4096  # for long recipes in small cells
+
 
 @kernel
 def begin_schedule(cell: Cell, forecast: World, schedule: Schedule) -> None:
@@ -180,10 +186,6 @@ def issue_due(cell: Cell, world: World, schedule: Schedule, actions: Array[int])
     return stuck
 
 
-Memories = tuple[Memory, Memory, Memory, Memory]  # cell, forecast, schedule, frontier
-Jobs = Memory  # a row of bytes each
-
-
 @entry_point
 def review(memory: Memories, worlds: Memory, index: int, plan: Jobs) -> int:
     """Book a world's plan. Its running jobs are moved to its front, and their number returned."""
@@ -283,10 +285,6 @@ class PlannerSettings:
         """
         crowd = min(int(cell.max_wip), 10)
         return cls(trials=250 // max(2, crowd), shelf_price=(crowd - 1) / 9)
-
-
-BOOKINGS_A_ROBOT, LABELS_A_ROBOT = 16, 64
-LEAST_BOOKINGS, LEAST_LABELS = 1024, 4096  # for long recipes in small cells
 
 
 class PlannerMemory:

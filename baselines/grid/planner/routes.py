@@ -31,6 +31,8 @@ from baselines.grid.planner.schedule import (
 POSES = DIRECTIONS + 1  # of a holder's arm: towards whoever passed it the item, or at its work
 AT_WORK = DIRECTIONS
 
+EXIT, ANYWHERE = -1, -2  # goals other than a robot
+
 
 class RouteLabel(Struct):
     """One way to get the item this far."""
@@ -116,9 +118,6 @@ def forget(frontier: Frontier) -> None:
     for row in range(frontier.label_count):
         frontier.least_costs[frontier.labels[row].state] = math.inf
     frontier.label_count = frontier.heap_size = 0
-
-
-EXIT, ANYWHERE = -1, -2  # goals other than a robot
 
 
 class RouteQuery(NamedTuple):

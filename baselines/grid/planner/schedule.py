@@ -39,6 +39,8 @@ from assemblygrid.state import (
 )
 from assemblygrid.tables.cell import PICK_SKILL, Cell
 
+SPARE_ROWS = 2  # of the schedule, for what a route search books in passing
+
 
 class PlannedJob(Struct):
     """An activity that the planner means to start."""
@@ -300,9 +302,6 @@ def is_in_order(cell: Cell, forecast: World, activity: Activity) -> bool:
         return True
     operation = cell.operations[activity.operation]
     return is_logically_ready(cell, product, operation) and not product.closed & operation.bit
-
-
-SPARE_ROWS = 2  # of the schedule, for what a route search books in passing
 
 
 @kernel

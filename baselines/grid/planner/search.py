@@ -26,6 +26,14 @@ from baselines.grid.planner.schedule import PlannedJob
 LEAST_TRIALS = 8
 ORDERS = 2**16
 
+# In ticks.
+LEAST_GAIN = 2  # for the product that overtakes
+MOST_LOSS = 25  # beyond which no new way is sought for one that was overtaken
+TOO_LATE = 30  # added to a delivery after the episode's end
+
+LONGEST_PAUSE = 32  # ticks between searches for a product that has no way out
+HIDDEN_PAUSE = 8  # and for one whose job lay beyond a robot's slots
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -156,12 +164,6 @@ class ProductSearch:
         return end + delay_cost
 
 
-# In ticks.
-LEAST_GAIN = 2  # for the product that overtakes
-MOST_LOSS = 25  # beyond which no new way is sought for one that was overtaken
-TOO_LATE = 30  # added to a delivery after the episode's end
-
-
 class Overtaking:
     """Lets a new product go ahead of earlier ones, where that lowers the sum of their costs."""
 
@@ -223,10 +225,6 @@ class Overtaking:
         self._memory.cancel_from(first)
         better = self._revise(slot, min(cost, former_cost + MOST_LOSS) - 0.01)
         return better if better < math.inf else self._rebook(plan)
-
-
-LONGEST_PAUSE = 32  # ticks between searches for a product that has no way out
-HIDDEN_PAUSE = 8  # and for one whose job lay beyond a robot's slots
 
 
 @dataclass

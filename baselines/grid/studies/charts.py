@@ -35,6 +35,8 @@ _OPERATION_COLOURS = (
     *("#8a6d00", "#c8283c", "#0096af", "#825532", "#5f8714"),
 )
 
+_AGENTS = ("r0_c0", "r0_c1", "r1_c0", "r1_c1")
+
 
 def draw_gantt(timeline: Timeline, title: str) -> Figure:
     """Draw a Gantt chart: a row for each robot, and a bar for each of its activities."""
@@ -109,9 +111,6 @@ def _number_products(axes: Axes, spans: Iterable[Span], ticks: range) -> None:
             for robot in span.robots:
                 style: dict[str, Any] = {"ha": "center", "va": "center_baseline", "size": 6}
                 axes.text((start + end) / 2, robot, number, color=colour, in_layout=False, **style)
-
-
-_AGENTS = ("r0_c0", "r0_c1", "r1_c0", "r1_c1")
 
 
 def plot_formation(runs: Sequence[Formation]) -> Figure:

@@ -30,6 +30,16 @@ SCHEDULES = {  # the operations that start together, stage by stage
 }
 _CELL = {"M": 2, "N": 2, "spawn_interval": 999}
 
+CONTROLLERS = ("greedy", "parallel_aware", "geometry_aware")
+VARIANTS = ("conflict-low", "conflict-medium", "conflict-high")
+MEASURES = {  # metric: heading, decimals
+    "delivered": ("delivered", 2),
+    "geometry_block_count": ("geometry blocks", 1),
+    "productive_concurrency_capacity_mean": ("capacity", 3),
+    "productive_concurrency_realized_mean": ("realized", 3),
+    "productive_concurrency_utilization": ("utilization", 3),
+}
+
 
 @dataclass(frozen=True)
 class Formation:
@@ -149,17 +159,6 @@ def _vote(view: Readout, robot: int, operations: Sequence[str]) -> int:
         if view.operation(option(view.world, robot, slot).plan.operation) in operations:
             return FIRST_VOTE + slot
     return IDLE
-
-
-CONTROLLERS = ("greedy", "parallel_aware", "geometry_aware")
-VARIANTS = ("conflict-low", "conflict-medium", "conflict-high")
-MEASURES = {  # metric: heading, decimals
-    "delivered": ("delivered", 2),
-    "geometry_block_count": ("geometry blocks", 1),
-    "productive_concurrency_capacity_mean": ("capacity", 3),
-    "productive_concurrency_realized_mean": ("realized", 3),
-    "productive_concurrency_utilization": ("utilization", 3),
-}
 
 
 @dataclass(frozen=True)

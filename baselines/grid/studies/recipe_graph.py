@@ -22,6 +22,8 @@ _RAW, _PART, _FINAL, _WORK = "#f3dfa2", "#e6e8eb", "#a6dbb0", "#cfe3f3"
 
 Spot = tuple[int, float]  # a column, and a height
 
+LANE_HEIGHT = 0.25  # a node's is 1
+
 
 def draw_recipe(recipe: Recipe) -> Figure:
     """Draw a recipe's tokens and operations as boxes joined by arrows."""
@@ -95,9 +97,6 @@ def _arrow(axes: Axes, spots: list[Spot], tail_kind: str, head_kind: str) -> Non
             path=Path(corners), arrowstyle="->", mutation_scale=10, linestyle=dashes, color="0.3"
         )
     )
-
-
-LANE_HEIGHT = 0.25  # a node's is 1
 
 
 @dataclass(frozen=True)

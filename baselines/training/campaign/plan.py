@@ -29,6 +29,8 @@ Scenario = Annotated[
     Name, AfterValidator(lambda env_id: registry.find_in("AssemblyGrid", env_id).id)
 ]
 
+TrainFunction = Callable[[Job, Path, str, Callable[[int], None] | None], None]
+
 
 class Campaign(Description):
     """A campaign file: algorithms, scenarios and seeds, of which every combination is a run."""
@@ -110,9 +112,6 @@ def _first_job(campaign: Campaign, algorithm: str, env_id: str, path: Path) -> J
         )
     except InputError as error:
         raise InputError(f"{origin} on {env_id}: {error}") from None
-
-
-TrainFunction = Callable[[Job, Path, str, Callable[[int], None] | None], None]
 
 
 @dataclass(frozen=True)

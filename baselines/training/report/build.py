@@ -32,6 +32,8 @@ from baselines.training.result import Result
 PICTURE, MARL_EVAL = "curves.png", "marl-eval.json"
 FILES = PAGE, PICTURE, FIGURES, MARL_EVAL
 
+MOST_LISTED = 30
+
 
 def build_training_report(folder: Path) -> tuple[Report, dict[str, bytes]]:
     """The report on the runs below a folder, and the contents of its `FILES`."""
@@ -52,9 +54,6 @@ def build_training_report(folder: Path) -> tuple[Report, dict[str, bytes]]:
         FIGURES: as_json(document),
         MARL_EVAL: as_json(marl_eval_document(run_set)),
     }
-
-
-MOST_LISTED = 30
 
 
 def headline(run_set: RunSet) -> str:

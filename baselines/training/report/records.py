@@ -19,6 +19,10 @@ from baselines.evaluation.evaluator import evaluate
 from baselines.training.campaign.plan import CELL_KEYS
 from baselines.training.result import MAX_RECORD_BYTES, RESULT_FILE, RUN_FILE, Result
 
+YARDSTICK = "parallel_aware"
+IN_TABLES = (YARDSTICK, "centralized")
+IN_CURVES = ("random", "greedy", *IN_TABLES)
+
 
 @dataclass(frozen=True)
 class Group:
@@ -194,11 +198,6 @@ def _refuse_mixtures(results: dict[Path, Result]) -> None:
                 f"{twin} and {path} are both seed {result.seed} of {result.algorithm!r} on "
                 f"{result.env_id}. Move one away, so that it is not counted twice."
             )
-
-
-YARDSTICK = "parallel_aware"
-IN_TABLES = (YARDSTICK, "centralized")
-IN_CURVES = ("random", "greedy", *IN_TABLES)
 
 
 @dataclass(frozen=True)
