@@ -53,7 +53,7 @@ def run_locally(
     """Train in a pool, and yield each outcome. Closing the generator stops the runs under way."""
     reports, far_end = SPAWN.Pipe(duplex=False)
     with reports, far_end, _pool(min(workers, len(runs)), far_end) as pool:
-        pending = {
+        pending: dict[Future[str | None], CampaignRun] = {
             pool.schedule(_train_in_worker, (trainer, run, number, device)): run
             for number, run in enumerate(runs)
         }
@@ -73,7 +73,7 @@ def _pool(workers: int, progress_pipe: Connection | None = None) -> Iterator[Pro
     try:
         yield pool
     finally:  # leaving the pool's own `with` would wait for the runs
-        pool.stop()
+        pool.stop()  # type: ignore[no-untyped-call]
         pool.join()
 
 
