@@ -78,7 +78,7 @@ def _settings(config: Config) -> dict[str, float]:
         "bilateral_handoff": config.require_bilateral_handoff,
         "spacing": config.cell_spacing,
         "conflict_radius": config.workspace_conflict_radius,
-        "sway": _interference_range(config),
+        "interference_range": _interference_range(config),
         "role_offset": config.role_target_offset,
         "retreat_fraction": max(0.0, config.retreat_fraction),
         "motion_planning": config.motion_planning,
