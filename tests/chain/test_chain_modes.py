@@ -9,7 +9,7 @@ def test_no_kernel_leaves_its_arrays():
     files = [
         f"tests/chain/test_{name}.py" for name in ("packing", "stacking_rules", "interlock_env")
     ]
-    arguments = "-m", "pytest", "-q", *files, "-k", "doors_agree or first_gap or known_counts"
+    arguments = "-m", "pytest", "-q", *files, "-k", "calls_agree or first_gap or known_counts"
     result = run_python(*arguments, cwd=Path(__file__).parents[2], NUMBA_BOUNDSCHECK=1)
     assert " passed" in result.stdout
 

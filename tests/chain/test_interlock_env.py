@@ -86,7 +86,7 @@ def test_any_slide_is_judged_as_cell_by_cell(level, rng):
     for _ in range(15):
         group = rng.sample(range(count), rng.randint(1, count - 1))
         direction, distance = rng.choice(list(DIRECTIONS)), rng.randint(1, 2)
-        pieces, parts = [env.episode.cells_of(k) for k in range(count)], env.episode.parts()
+        pieces, parts = [env.simulator.cells_of(k) for k in range(count)], env.simulator.parts()
         sides = [([k for k in part if k in group], part) for part in parts]
         blocked = any(collides(pieces, *side, direction, distance) for side in sides)
         freed = [
@@ -95,12 +95,12 @@ def test_any_slide_is_judged_as_cell_by_cell(level, rng):
         ]
         reply = move(env, group, direction[1], int(f"{direction[0]}{distance}"))
         assert (reply["status"] == "error") == blocked
-        assert len(env.episode.parts()) == len(parts) + (0 if blocked else sum(freed))
+        assert len(env.simulator.parts()) == len(parts) + (0 if blocked else sum(freed))
 
 
 @settings(max_examples=25)
 @given(LEVELS, st.integers(0, 999), st.booleans(), st.booleans(), st.booleans())
-def test_the_two_doors_agree_and_nothing_overlaps(level, seed, assemble, rotation, aided):
+def test_steps_and_calls_agree_and_nothing_overlaps(level, seed, assemble, rotation, aided):
     keywords = {"assemble": assemble, "rotation": rotation, "collision_mask": aided}
     acting, calling = (start(level, **keywords) for _ in range(2))
     rng, total = np.random.default_rng(seed), acting.metrics()["progress"]
@@ -113,8 +113,8 @@ def test_the_two_doors_agree_and_nothing_overlaps(level, seed, assemble, rotatio
         total += reward
         assert same(position(acting), position(calling))
         assert total == pytest.approx(info["progress"] + solved)  # so no loop pays
-        for part in acting.episode.parts():
-            filled = [cell for piece in part for cell in acting.episode.cells_of(piece)]
+        for part in acting.simulator.parts():
+            filled = [cell for piece in part for cell in acting.simulator.cells_of(piece)]
             assert len(set(filled)) == len(filled)
         if solved:
             break
@@ -198,7 +198,7 @@ def test_a_level_goes_back_together_and_its_film_is_valid_for_solid_pieces(level
     while not env.has_ended:
         env.call(*env.call_for(any_allowed(env, rng)))
     pieces = list(env.puzzle.pieces)
-    for slide in spread(pieces, env.episode.slides):
+    for slide in spread(pieces, env.simulator.slides):
         assert not collides(
             pieces, slide.pieces, range(len(pieces)), slide.direction, slide.distance
         )

@@ -128,7 +128,7 @@ def call_by_the_manual(env, action):
 
 @settings(max_examples=20)
 @given(st.sampled_from(RULES), st.integers(0, 999))
-def test_the_two_doors_agree_and_nothing_overlaps(rules, seed):
+def test_steps_and_calls_agree_and_nothing_overlaps(rules, seed):
     acting, calling = (
         custom("Stacking", PUZZLE, max_box=(3, 3, 4), max_steps=60, **rules) for _ in range(2)
     )
