@@ -1,29 +1,21 @@
 """`assembly world`: import objects, and score, compare and export episodes."""
 
-import math
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from assembly_suite.errors import InputError
 from assembly_suite.recording import read_recording
 from assembly_suite.terminal import printable, tracked
-from assembly_suite.writing import atomic_file, check_destination, write_files, write_json
+from assembly_suite.writing import atomic_file, check_destination, write_json
 from assemblyworld.meshes.formats import FORMATS
 from assemblyworld.packages.package import OFFICIAL, Package, fetch_official
-from assemblyworld.packages.packing import BLOCK, write_package
-from assemblyworld.scene.drawing import check_picture, draw_object, picture_of
-from assemblyworld.sources import describe
+from assemblyworld.sources import import_objects
 from assemblyworld.sources import tasks as task_names
-from assemblyworld.task import Task
-from assemblyworld.user_objects import read_object
-from baselines.world import statistics
-from baselines.world.attempts import find_attempts, read_attempt, recorded_archive
-from baselines.world.catalogue import Catalogue
-from baselines.world.scores import read_systems, report, score_attempts
-from baselines.world.tables import describe_comparisons, describe_report
+from baselines.evaluation.tables import print_tables
+from baselines.world.attempts import recorded_archive
+from baselines.world.scores import compare_files, score_files
+from baselines.world.tables import comparison_table, score_notes, score_tables
 
 app = typer.Typer(help="AssemblyWorld: import objects, and score episodes.", no_args_is_help=True)
 
@@ -33,7 +25,7 @@ JsonFile = Annotated[Path | None, typer.Option("--json", help="Also write the fi
 
 
 @app.command("import")
-def import_objects(
+def import_(
     sources: Annotated[
         list[Path], typer.Argument(help=f"Files of {FORMATS}; folders of parts; assembly.json.")
     ],
@@ -47,24 +39,15 @@ def import_objects(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the picture.")] = False,
 ) -> None:
     """Prepare assembled objects as tasks, and write them as one package."""
+    seeds = sampling_seed, initialization_seed
+    imported = import_objects(
+        tracked(sources, "Importing"), out, up and up.upper(), *seeds, picture, overwrite
+    )
+    for name, size in imported.items():
+        print(f"{printable(name)}: {size}")
     if picture:
-        check_picture(picture, overwrite)
-    lines, rows = [], []
-
-    def prepared() -> Iterator[tuple[str, Task]]:
-        for source in tracked(sources, "Importing"):
-            found = read_object(source, up and up.upper())
-            name, task = found.assembly.sample, found.prepare(sampling_seed, initialization_seed)
-            lines.append(f"{BLOCK}/{printable(name)}: {describe(task)}")
-            if picture:
-                rows.append(draw_object(name, task))
-            yield name, task
-
-    write_package(out, prepared(), sampling_seed, initialization_seed)
-    if picture:
-        write_files({picture: picture_of(rows)}, overwrite)
-        lines.append(f"Wrote {picture}.")
-    print(*lines, f"Wrote {out}. Give it to AssemblyWorld-Custom-v1 as task=.", sep="\n")
+        print(f"Wrote {picture}.")
+    print(f"Wrote {out}. Give it to AssemblyWorld-Custom-v1 as task=.")
 
 
 @app.command()
@@ -101,16 +84,8 @@ def score(
     """Give the official SCD, PA, SR and SRa, and our robust PA and SR. Many attempts get means."""
     if json_file:
         check_destination(json_file, overwrite)
-    if minutes is not None and not minutes >= 0:
-        raise InputError(f"--minutes must be 0 or more, not {minutes}.")
-    catalogue, seconds = Catalogue(task, block), math.inf if minutes is None else 60 * minutes
-    paths = find_attempts(files)
-    scored = score_attempts((read_attempt(p, catalogue, seconds) for p in paths), robust, anchor)
-    attempts, rows = zip(*tracked(scored, "Scoring", len(paths)), strict=True)
-    if len(rows) == 1 and "error" in rows[0]:
-        raise InputError(rows[0]["error"])
-    document = report(attempts, rows) | {"minutes": minutes if seconds < math.inf else None}
-    print(describe_report(document))
+    document = score_files(files, task, block, robust, anchor, minutes, tracked)
+    print_tables(score_tables(document), notes=score_notes(document))
     if json_file:
         write_json(json_file, document, overwrite)
 
@@ -124,16 +99,10 @@ def compare(
     """Test every pair of systems on SR and PA, official and robust, with Holm's correction."""
     if json_file:
         check_destination(json_file, overwrite)
-    benchmark, systems, lacking = read_systems(files)
-    official = statistics.compare(benchmark, systems)
-    robust = [] if lacking else statistics.compare(benchmark, systems, statistics.ROBUST_METRICS)
-    print(describe_comparisons(official + robust))
-    if lacking:
-        print(f"\n{printable(lacking[0])} has no robust scores. Score its attempts again for them.")
+    document, lacking = compare_files(files)
+    notes = [f"{name} has no robust scores. Score its attempts again for them." for name in lacking]
+    print_tables([comparison_table(document)], notes=notes)
     if json_file:
-        document = {"format": "assemblyworld-comparison", "version": 1}
-        for key, tests in {"comparisons": official, "robust_comparisons": robust}.items():
-            document[key] = [t._asdict() | {"difference": t.difference._asdict()} for t in tests]
         write_json(json_file, document, overwrite)
 
 

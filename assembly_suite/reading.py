@@ -52,8 +52,14 @@ def refuse_other_format(path: FilePath, content: bytes, formats: str) -> None:
             raise InputError(f"{path}: is {name}, a format that we do not read. Give {formats}.")
 
 
-def read_document(path: FilePath, most_bytes: int = MAX_FILE_BYTES) -> Any:
-    """Parse a `.json` file as JSON, and any other as YAML 1.2."""
+def read_document(
+    path: FilePath, most_bytes: int = MAX_FILE_BYTES, *, keep_spelling: bool = False
+) -> Any:
+    """Parse a `.json` file as JSON, and any other as YAML 1.2.
+
+    With `keep_spelling`, a whole number that is not written plainly, as `010` or `0x10`, stays
+    text. Use it for files in which a number may be a name.
+    """
     content, suffix = _read_start(path, most_bytes + 1), Path(path).suffix.lower()
     if len(content) <= most_bytes or suffix not in _SUFFIXES:
         refuse_other_format(path, content, _FORMATS)
@@ -62,7 +68,7 @@ def read_document(path: FilePath, most_bytes: int = MAX_FILE_BYTES) -> Any:
     unread = f"{path}: is in a format that we do not read. Give {_FORMATS}."
     try:
         text = decode_text(content)
-        document = _parse_json(text) if suffix == ".json" else _parse_yaml(text)
+        document = _parse_json(text) if suffix == ".json" else _parse_yaml(text, keep_spelling)
     except Exception as error:  # on a wrongly tagged value ruamel.yaml raises whatever comes up
         opening = f"{path}:" if suffix in _SUFFIXES else f"{unread} If it is meant as YAML:"
         raise InputError(f"{opening} {_describe(error)}") from None
@@ -116,9 +122,10 @@ def _parse_json(text: str) -> Any:
     return json.loads(text, object_pairs_hook=checked)
 
 
-def _parse_yaml(text: str) -> Any:
+def _parse_yaml(text: str, keep_spelling: bool) -> Any:
     yaml = YAML(typ="safe", pure=True)
-    yaml.Resolver, yaml.Constructor = _Resolver, _Constructor
+    yaml.Resolver = _Resolver
+    yaml.Constructor = _SpellingConstructor if keep_spelling else _Constructor
     yaml.composer.warn_double_anchors = False  # YAML allows an anchor to be used again
     return yaml.load(text)
 
@@ -164,3 +171,11 @@ class _Constructor(SafeConstructor):
         if not isinstance(node, ScalarNode):
             raise ConstructorError(None, None, "a key is a list or a mapping", node.start_mark)
         return self.construct_object(node)
+
+
+class _SpellingConstructor(_Constructor):
+    def _integer_or_text(self, node: ScalarNode) -> Any:
+        number = self.construct_yaml_int(node)
+        return number if str(number) == node.value else node.value
+
+    yaml_constructors = _Constructor.yaml_constructors | {_YAML_TAG + "int": _integer_or_text}

@@ -1,7 +1,7 @@
 """An action is eleven numbers from -1 to 1: four scores, six operands and a signal to finish.
 
 The highest score picks the operation that the operands go to. Those that change the scene become
-calls of the tools, so both doors share one set of rules and one kind of recording.
+calls of the tools, so actions and tools share one set of rules and one kind of recording.
 """
 
 import math
@@ -20,14 +20,6 @@ from assemblyworld.scene.shapes import shapes_of
 from assemblyworld.scene.state import Scene
 from assemblyworld.task import Task, object_id, per_task
 
-
-class Operation(IntEnum):
-    PLACE = 0  # put the selected part's centroid and axes somewhere, then select the next part
-    NUDGE = 1  # shift it, and turn it about its centroid
-    SELECT = 2
-    LOOK = 3  # move the camera, and turn the page of the reference
-
-
 OPERANDS, FINISH, ACTION_SIZE = slice(4, 10), 10, 11
 FINISH_ABOVE = 0.95  # so that random actions seldom end an episode
 
@@ -37,11 +29,22 @@ NUDGE_REACH, NUDGE_TURN = 0.25, 45.0
 LOOK_TURN, LOOK_ZOOM, LOOK_REACH = 45.0, 2.0, 0.5
 
 
+class Operation(IntEnum):
+    """What an action does. Its value is the index of its score in the action."""
+
+    PLACE = 0  # put the selected part's centroid and axes somewhere, then select the next part
+    NUDGE = 1  # shift it, and turn it about its centroid
+    SELECT = 2
+    LOOK = 3  # move the camera, and turn the page of the reference
+
+
 def action_space() -> Box:
+    """The space of actions: eleven numbers from -1 to 1."""
     return Box(-1, 1, (ACTION_SIZE,), np.float32)
 
 
 def check_action(action: ArrayLike) -> list[float]:
+    """Return an action's numbers, or raise if it is not in the space."""
     try:
         numbers = np.asarray(action)
     except ValueError:  # it is ragged
@@ -64,7 +67,7 @@ def placing_order(task: Task) -> list[int]:
 
 
 class ActionDecoder:
-    """What the actions keep beside the scene: the selected part, and the open page."""
+    """Turns actions into calls of the tools. It keeps the selected part and the open page."""
 
     def __init__(self, scene: Scene, max_parts: int) -> None:
         self._scene, self._max_parts = scene, max_parts

@@ -7,9 +7,13 @@ import numpy as np
 from assembly_suite.jit import entry_point, kernel
 from assembly_suite.raster.vectors import Doubles, Faces, Indices
 
+_SLICE = 32  # points that are passed over together
+
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """One rigid part: a triangle mesh with an id."""
+
     id: str
     vertices: Doubles  # (vertices, 3)
     faces: Faces  # (triangles, 3)
@@ -17,7 +21,10 @@ class Part:
 
 @dataclass(frozen=True, eq=False)
 class Assembly:
-    """The parts lie assembled, with +Z up, in any unit. The two names seed the random streams."""
+    """An object whose parts lie assembled, with +Z up, in any unit.
+
+    Its two names seed the random streams.
+    """
 
     dataset: str
     sample: str
@@ -25,10 +32,8 @@ class Assembly:
     steps: tuple[tuple[str, ...], ...] = ()  # the parts that each page of a manual adds
 
 
-_SLICE = 32  # points that are passed over together
-
-
 def triangle_areas(vertices: Doubles, faces: Faces) -> Doubles:
+    """The area of each face."""
     corner = vertices[faces[:, 0]]
     normals = np.cross(vertices[faces[:, 1]] - corner, vertices[faces[:, 2]] - corner)
     areas: Doubles = np.linalg.norm(normals, axis=1) / 2
@@ -38,6 +43,7 @@ def triangle_areas(vertices: Doubles, faces: Faces) -> Doubles:
 def sample_surface(
     vertices: Doubles, faces: Faces, count: int, rng: np.random.Generator
 ) -> Doubles:
+    """Draw points on a mesh, evenly by area."""
     areas = triangle_areas(vertices, faces)
     a, b, c = vertices[faces[rng.choice(len(faces), count, p=areas / areas.sum())].T]
     u, v = rng.random((count, 2)).T[:, :, None]
@@ -47,7 +53,7 @@ def sample_surface(
 
 
 def farthest_points(points: Doubles, count: int, first: int) -> Indices:
-    """From `first` on, each index is that of the point farthest from all chosen before it.
+    """Choose `count` points, each the farthest from all before it, and return their indices.
 
     The lowest index wins a tie. It is quickest where the points spread most along X.
     """

@@ -26,8 +26,16 @@ from assemblyworld.scoring import Score, robust_score, score_task
 from assemblyworld.scoring.progress import progress
 from assemblyworld.task import Task, per_task
 
+USUAL_MAX_PARTS = 20
+STEPS_PER_PART = 10
+RENDER_SIZE, FRAMES_PER_SECOND = (384, 512), 4
+RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND}
+_SEEN = Style(colours=True, outlines=True, smooth=False, antialias=False)
+
 
 class EpisodeState:
+    """The state of an episode in play: its scene, its reference, its calls and its counts."""
+
     def __init__(self, scene: Scene, reference: Reference, style: Style, max_parts: int) -> None:
         self.scene, self.reference, self._style = scene, reference, style
         self.decoder = ActionDecoder(scene, max_parts)
@@ -40,14 +48,15 @@ class EpisodeState:
 
     @property
     def refused(self) -> int:
+        """The number of actions and calls that were refused."""
         return self.decoder.refused + self._failed_calls
 
     def call(self, name: object, arguments: object) -> Reply:
-        """The call made is the one recorded: a copy, in JSON's types."""
+        """Carry out a call of a tool. What is made and recorded is a copy, in JSON's types."""
         return self._carry_out(plain(name), plain(arguments))
 
     def step(self, action: list[float]) -> float:
-        """Carry out a checked action, and return the gain in progress."""
+        """Carry out a checked action, and return its reward: the gain in progress."""
         if call := self.decoder.act(action):
             self._carry_out(*call)
         self.steps += 1
@@ -57,6 +66,7 @@ class EpisodeState:
         return self.progress - before
 
     def entries(self) -> tuple[Entry, ...]:
+        """The calls so far, as a recording holds them."""
         return tuple(
             Entry(name=name, arguments=arguments, reply=reply, time=round(seconds, 3))
             for name, arguments, reply, seconds in self.calls
@@ -70,20 +80,56 @@ class EpisodeState:
         return reply
 
 
-USUAL_MAX_PARTS = 20
-STEPS_PER_PART = 10
-RENDER_SIZE, FRAMES_PER_SECOND = (384, 512), 4
-RENDER_METADATA = {"render_modes": ["rgb_array"], "render_fps": FRAMES_PER_SECOND}
-_SEEN = Style(colours=True, outlines=True, smooth=False, antialias=False)
-
 _vary_once = per_task(vary)  # a distractor costs a whole object
 
 
 class WorldEnv(gymnasium.Env[Any, Any]):
-    """Assemble scattered parts by editing their poses. docs/assemblyworld.md has the keywords.
+    """AssemblyWorld's task: assemble an object by editing the poses of its scattered parts.
 
-    `step` rewards gains in a cheap measure of progress, until the agent finishes or `max_steps`
-    truncates. `call` offers the original's tools, without limit. `metrics` has the scores.
+    A policy plays through `step`, and a language model through `call`, which offers the original's
+    tools without limit. `metrics` gives the official and the robust scores.
+
+    Observation:
+        A dict, whose rows follow the parts and are padded with zeros to `max_parts`:
+
+        - `mask`, `selected`: 1 for each part, and for the selected one.
+        - `poses`: each part's position and quaternion, relative to the scatter.
+        - With images: `view`, `reference` and `camera`, and on request `depth` and `part_ids`.
+        - With the state, which is privileged: `centroids`, `axes`, `extents`, `skews`, `points`
+          and `ranks`. It holds nothing of the target.
+
+    Actions:
+        Eleven numbers from -1 to 1. The highest of the first four picks the operation: place the
+        selected part, nudge it, select another, or look. The next six are its operands, and the
+        last is the signal to finish. Selecting a row of padding changes nothing, and counts in
+        `info["refused"]`.
+
+    Reward:
+        The gain in progress, which runs from 0 to 1 and is 1 for a perfect assembly wherever it
+        stands. `info["progress"]` has its value.
+
+    Ending:
+        An episode terminates when an action's last number is above 0.95, and is truncated after
+        `max_steps`. A perfect assembly does not end it.
+
+    Args:
+        domain: "furniture", "industrial" or "fracture". The id sets it.
+        difficulty: "easy", "medium" or "hard". The id sets it.
+        task: For the Custom id, the path of an object or a package.
+        observation: "image" or "state".
+        reference: "none", "final-image" or "manualbook", in place of the task's own.
+        image_size: The height and width of the observed pictures.
+        depth: Whether to add a picture of distances.
+        part_ids: Whether to add a picture of the parts' rows.
+        colours: Whether each part has its own colour. By default it has, except in the tools.
+        outlines: Whether parts are outlined. By default they are, except in the tools.
+        variant: "layout", "missing" or "distractor".
+        pool_size: The number of tasks in the pool.
+        pool_seed: The seed of the pool and of the variant.
+        split: "train" or "validation".
+        max_parts: The number of rows that observations are padded to.
+        max_steps: The step budget. By default it is 10 for each part.
+        render_mode: None or "rgb_array".
     """
 
     metadata = RENDER_METADATA
@@ -134,7 +180,10 @@ class WorldEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Options: a `task` by name or an `instance` by number, and `poses` to start from."""
+        """Start an episode.
+
+        The options are a `task` by name or an `instance` by number, and `poses` to start from.
+        """
         given = conventions.check_options(options, ["task", "instance", "poses"])
         super().reset(seed=conventions.check_seed(seed))
         chosen = sources.choose(self._source, given, self.np_random, self._fewest_parts)
@@ -147,6 +196,7 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         return self._observe()
 
     def step(self, action: ArrayLike) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Carry out one action."""
         numbers, episode = actions.check_action(action), self.episode
         reward = episode.step(numbers)
         limit = self._max_steps or STEPS_PER_PART * len(episode.scene.poses)
@@ -155,15 +205,20 @@ class WorldEnv(gymnasium.Env[Any, Any]):
         return observation, reward, terminated, episode.steps >= limit and not terminated, info
 
     def render(self) -> Pixels | None:
+        """A picture of the scene, or None without a render mode."""
         return None if self.render_mode is None else self._picture(self.episode.scene)
 
     @property
     def tools(self) -> list[Tool]:
+        """The name, description and JSON schema of each tool."""
         return TOOLBOX.describe()
 
     @property
     def instructions(self) -> str:
-        """A package's own text, as long as the reference is the one that it speaks of."""
+        """The task in words.
+
+        A package's own text is used as long as the reference is the one that it speaks of.
+        """
         reference = self.episode.reference
         if reference.task.instruction and reference.task.reference_mode in (None, reference.mode):
             return with_rules(reference.task.instruction)
@@ -207,10 +262,12 @@ class WorldEnv(gymnasium.Env[Any, Any]):
 
     @property
     def task_id(self) -> str:
+        """The fingerprint of the task in play."""
         return self.task.episode_id
 
     @property
     def episode(self) -> EpisodeState:
+        """The state of the episode in play."""
         if self._episode is None:
             raise gymnasium.error.ResetNeeded("Call reset() first.")
         return self._episode

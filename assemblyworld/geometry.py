@@ -15,22 +15,25 @@ from assembly_suite.raster.vectors import Doubles
 _EQUAL_EIGENVALUES = 1e-10  # as a share of the largest
 _SHORTEST_AXIS = 1e-8  # as a share of the cloud's radius
 
+_LEAST_SHIFT, _LEAST_TURN = 1e-9, np.radians(1e-5)
+
 
 def identity_poses(count: int) -> Doubles:
+    """Poses (count, 7) that move nothing."""
     poses = np.zeros((count, 7))
     poses[:, 3] = 1.0
     return poses
 
 
 def rotation_matrix(quaternion: ArrayLike) -> Doubles:
-    """(..., 4) to (..., 3, 3). The quaternions need not have unit length."""
+    """Convert quaternions (..., 4), of any length, to matrices (..., 3, 3)."""
     xyzw = np.asarray(quaternion, dtype=float)[..., [1, 2, 3, 0]]
     matrices: Doubles = Rotation.from_quat(xyzw.reshape(-1, 4)).as_matrix()
     return matrices.reshape(*xyzw.shape[:-1], 3, 3)
 
 
 def quaternion_of(rotation: ArrayLike) -> Doubles:
-    """(..., 3, 3) to (..., 4), with w >= 0."""
+    """Convert matrices (..., 3, 3) to quaternions (..., 4) with w >= 0."""
     matrices = np.asarray(rotation, dtype=float)
     xyzw: Doubles = Rotation.from_matrix(matrices.reshape(-1, 3, 3)).as_quat(canonical=True)
     return xyzw[:, [3, 0, 1, 2]].reshape(*matrices.shape[:-2], 4)
@@ -50,6 +53,7 @@ def multiply(second: ArrayLike, first: ArrayLike) -> Doubles:
 
 
 def pose_of(rotation: ArrayLike, translation: ArrayLike) -> Doubles:
+    """The poses with these rotation matrices and translations."""
     return np.concatenate([np.asarray(translation, dtype=float), quaternion_of(rotation)], axis=-1)
 
 
@@ -65,6 +69,7 @@ def compose(second: Doubles, first: Doubles) -> Doubles:
 
 
 def invert(pose: Doubles) -> Doubles:
+    """The pose that undoes `pose`."""
     position = -(pose[..., None, :3] @ rotation_matrix(pose[..., 3:]))[..., 0, :]
     return np.concatenate([position, pose[..., 3:] * [1, -1, -1, -1]], axis=-1)
 
@@ -118,9 +123,6 @@ def _first_direction(vectors: Doubles, shortest: float) -> Doubles:
 def _squared_norms(vectors: Doubles) -> Doubles:
     squares: Doubles = np.einsum("ij,ij->i", vectors, vectors)
     return squares
-
-
-_LEAST_SHIFT, _LEAST_TURN = 1e-9, np.radians(1e-5)
 
 
 def moved_parts(points: Doubles, history: Doubles) -> NDArray[np.bool_]:

@@ -32,6 +32,7 @@ MAX_MANUAL_BYTES = 500_000_000
 
 
 def check_points(points: ArrayLike) -> Doubles:
+    """Return surface samples as an array (parts, points, 3), or raise."""
     array = _numbers("points", points)
     if array.ndim != 3 or array.shape[2] != 3:
         raise InputError(f"points must have the shape (parts, points, 3), not {array.shape}.")
@@ -41,7 +42,7 @@ def check_points(points: ArrayLike) -> Doubles:
 
 
 def check_poses(what: str, poses: ArrayLike, count: int) -> Doubles:
-    """The poses, with quaternions of unit length."""
+    """Return `count` poses with quaternions of unit length, or raise. Errors call them `what`."""
     array = _numbers(what, poses)
     if array.shape != (count, 7):
         raise InputError(
@@ -57,6 +58,7 @@ def check_poses(what: str, poses: ArrayLike, count: int) -> Doubles:
 
 
 def check_divisor(divisor: float) -> float:
+    """Return a scale divisor as a positive number, or raise."""
     array = _numbers("scale_divisor", divisor)
     if array.ndim or array < 1 / MAX_COORDINATE:
         raise InputError(f"scale_divisor must be a positive number, not {reprlib.repr(divisor)}.")
@@ -64,6 +66,7 @@ def check_divisor(divisor: float) -> float:
 
 
 def check_groups(groups: Iterable[Iterable[int]], count: int) -> list[list[int]]:
+    """Return the groups that are not empty, or raise unless they hold each part once."""
     try:
         lists = [[require_integer("A part in groups", i, 0, count - 1) for i in g] for g in groups]
     except TypeError:

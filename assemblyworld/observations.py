@@ -32,6 +32,8 @@ _STATE_ROWS = {
 
 @dataclass(frozen=True)
 class Observer:
+    """Makes observations, and holds the settings that shape them."""
+
     max_parts: int
     images: bool
     size: Size
@@ -44,6 +46,7 @@ class Observer:
             raise InputError('depth and part_ids are pictures. Use observation="image" for them.')
 
     def space(self) -> spaces.Dict:
+        """The space of observations."""
         rows = self.max_parts
         entries: dict[str, spaces.Space[Any]] = {
             "mask": spaces.MultiBinary(rows),
@@ -63,6 +66,7 @@ class Observer:
         return spaces.Dict(entries)
 
     def observe(self, scene: Scene, decoder: ActionDecoder, reference: Reference) -> Observation:
+        """An observation of the scene, in fresh arrays."""
         mask, selected = np.zeros(self.max_parts, np.int8), np.zeros(self.max_parts, np.int8)
         mask[: len(scene.poses)] = selected[decoder.selected] = 1
         seen: Observation = {"mask": mask, "selected": selected, "poses": self._padded(scene.poses)}

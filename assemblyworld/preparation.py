@@ -17,6 +17,9 @@ from assemblyworld.task import Task
 PROTOCOL = "assembly-preparation-v1"
 SURFACE_POINTS, FPS_POINTS = 4096, 1000
 
+MIN_GAP = 0.02
+_ROUNDS, _DRAWS, _GROWTH = 5, 128, 1.5
+
 
 def stream(seed: int, *labels: str) -> np.random.Generator:
     """The protocol's random stream for one purpose."""
@@ -132,11 +135,8 @@ def _episode_id(parts: list[Part], settings: list[object]) -> str:
     return f"awa-{digest.hexdigest()}"
 
 
-MIN_GAP = 0.02
-_ROUNDS, _DRAWS, _GROWTH = 5, 128, 1.5
-
-
 def yaw_matrix(angle: float) -> Doubles:
+    """The rotation about Z by an angle in radians."""
     cos, sin = math.cos(angle), math.sin(angle)
     return np.array([[cos, -sin, 0.0], [sin, cos, 0.0], [0.0, 0.0, 1.0]])
 

@@ -35,6 +35,7 @@ class ExternalModel(Description):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Read and validate a JSON file."""
         return cls.parse(parse_json(read_bytes(path, MAX_JSON_BYTES), path), str(path))
 
 
@@ -63,6 +64,7 @@ def opened(path: Path, limit: int) -> Iterator[io.BufferedReader]:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
+    """The content of a plain file of at most `limit` bytes."""
     with opened(path, limit) as file:
         return file.read()
 
@@ -81,6 +83,7 @@ def read_images(paths: Iterable[Path]) -> Iterator[bytes]:
 
 
 def parse_json(content: bytes, origin: object) -> Any:
+    """Parse JSON that a program wrote. An error names it as `origin`."""
     try:
         return json.loads(content)
     except (ValueError, RecursionError):
@@ -88,6 +91,7 @@ def parse_json(content: bytes, origin: object) -> Any:
 
 
 def compact_json(document: object) -> bytes:
+    """Encode a document with sorted keys and no spaces, so that it has one hash."""
     try:
         return json.dumps(document, sort_keys=True, separators=(",", ":"), allow_nan=False).encode()
     except ValueError:  # Python reads these from a file, though JSON does not have them
@@ -95,15 +99,18 @@ def compact_json(document: object) -> bytes:
 
 
 def sha256(content: bytes) -> str:
+    """The SHA-256 of some bytes, in hexadecimal."""
     return hashlib.sha256(content).hexdigest()
 
 
 def file_sha256(path: Path) -> str:
+    """The SHA-256 of a file, in hexadecimal."""
     with opened(path, MAX_ARCHIVE_BYTES) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def require_hash(found: str, expected: str | None, origin: object) -> None:
+    """Refuse a file whose hash is not the expected one."""
     if found != expected:
         raise InputError(
             f"{origin}: does not match its SHA-256 hash, so it was changed or damaged. "
@@ -112,7 +119,10 @@ def require_hash(found: str, expected: str | None, origin: object) -> None:
 
 
 def require_inside(name: str) -> str:
-    """Only the text is judged: in a Hub cache, every file is a link that leads elsewhere."""
+    """Return a relative path, or raise if it could lead out of its folder.
+
+    Only the text is judged: in a Hub cache, every file is a link that leads elsewhere.
+    """
     path = PureWindowsPath(name)  # knows both separators, and drives
     if not name or path.anchor or ".." in path.parts or "\\" in name or "\0" in name:
         raise InputError(
@@ -137,11 +147,13 @@ def file_beside(referrer: Path, name: str) -> Path:
 
 
 def read_page(content: bytes, origin: object) -> Page:
+    """Check an image, and return it as a page of a reference."""
     kind = str(open_page(content, origin).format).lower()
     return Page(content, "image/jpeg" if kind == "mpo" else f"image/{kind}")  # cameras write MPO
 
 
 def open_page(content: bytes, origin: object) -> Image.Image:
+    """Decode a whole PNG, JPEG or WebP image, within the limit on pixels."""
     try:
         with warnings.catch_warnings(action="ignore"):  # Pillow's own limit is higher than ours
             image = Image.open(io.BytesIO(content), formats=["PNG", "JPEG", "WEBP"])

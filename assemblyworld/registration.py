@@ -25,7 +25,7 @@ from assemblyworld.geometry import pca_frame
 Unsigned = NDArray[np.uint32]
 
 _SHORT_LIST = 20  # a cube with no more candidates is left whole
-_WORTH_PRUNING = 64  # shorter lists are weeded from each corner too, which may spare a cut
+_WORTH_PRUNING = 64  # shorter lists are pruned from each corner too, which may spare a cut
 _VISITS_BEFORE_CUT = 16  # listing a cube's candidates costs as much as a few searches
 _CUBES_PER_POINT, _MOST_CUBES, _CANDIDATES_PER_CUBE = 96, 1_500_000, 32
 _SMALLEST_CUBE = 2.0**-44  # of the root, so that centres and walls are exact in float64
@@ -38,8 +38,20 @@ _FIELDS = [
 ]
 _CUBE = np.dtype((np.record, np.dtype(_FIELDS, align=True)))
 
+MOST_ITERATIONS = 100
+LEAST_IMPROVEMENT = 1e-9
+
+_SIGNED_PERMUTATIONS = (
+    np.eye(3)[:, order] * signs
+    for order in itertools.permutations(range(3))
+    for signs in itertools.product((-1, 1), repeat=3)
+)
+AXIS_TURNS = np.array([turn for turn in _SIGNED_PERMUTATIONS if np.linalg.det(turn) > 0])
+
 
 class Octree(NamedTuple):
+    """A cloud with the cubes that speed up searches for its nearest point."""
+
     cloud: Doubles
     cubes: NDArray[Any]  # the root comes first, and also answers for all that is outside it
     candidates: Unsigned  # each cube's run from `start` to `stop`, ascending
@@ -176,28 +188,22 @@ def _prune(tree: Octree, source: Any, cube: Any, rival: Doubles) -> None:
     cube.stop = stop
 
 
-MOST_ITERATIONS = 100
-LEAST_IMPROVEMENT = 1e-9
-
-_SIGNED_PERMUTATIONS = (
-    np.eye(3)[:, order] * signs
-    for order in itertools.permutations(range(3))
-    for signs in itertools.product((-1, 1), repeat=3)
-)
-AXIS_TURNS = np.array([turn for turn in _SIGNED_PERMUTATIONS if np.linalg.det(turn) > 0])
-
-
 class Motion(NamedTuple):
+    """A rigid motion: a rotation matrix, and then a translation."""
+
     rotation: Doubles
     translation: Doubles
 
     def apply(self, points: Doubles) -> Doubles:
+        """Move points (..., 3)."""
         return points @ self.rotation.T + self.translation
 
     def after(self, first: "Motion") -> "Motion":
+        """The motion that makes `first`, and then this one."""
         return Motion(self.rotation @ first.rotation, self.apply(first.translation))
 
     def inverse(self) -> "Motion":
+        """The motion that undoes this one."""
         return Motion(self.rotation.T, -self.translation @ self.rotation)
 
 
@@ -250,9 +256,10 @@ class _Side:
 
 
 class Registration:
-    """Each cloud is searched where it lies, so that its octree serves every start.
+    """Runs ICP between two clouds, from any number of starts.
 
-    Inside, a motion's translation runs from the one centre to the other.
+    Each cloud is searched where it lies, so that its octree serves every start. Inside, a motion's
+    translation runs from the one centre to the other.
     """
 
     def __init__(self, cloud: Doubles, target: Doubles) -> None:

@@ -4,7 +4,7 @@ import os
 import re
 import reprlib
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,15 +18,18 @@ from assembly_suite.pools import Pool, TaskGenerator, open_pool
 from assembly_suite.reading import FilePath
 from assembly_suite.registry import LEVELS, find
 from assembly_suite.terminal import counted
-from assembly_suite.writing import write_files
 from assemblyworld.meshes.formats import shape_name
 from assemblyworld.objects import benchmark, id_tests, task_generator
 from assemblyworld.objects.built_in import TEST_BLOCKS
 from assemblyworld.objects.catalogue import DESIGNS, EXAMPLE
 from assemblyworld.packages.package import INDEX, OFFICIAL, Package, fetch_official
-from assemblyworld.scene.drawing import check_picture, draw_object, picture_of
+from assemblyworld.packages.packing import BLOCK, write_package
+from assemblyworld.scene.drawing import ObjectPicture
 from assemblyworld.task import Task
 from assemblyworld.user_objects import read_object
+
+_ID = re.compile(r"(assemblyworld:)?AssemblyWorld-[\w-]+-v\d+")
+_PATIENCE = 200  # draws, after which an unsuitable task is passed on to raise its error
 
 
 def open_tasks(source: FilePath) -> Mapping[str, Task]:
@@ -67,26 +70,46 @@ def is_object_source(path: Path) -> bool:
 
 def check_object(source: FilePath, picture: Path | None = None, overwrite: bool = False) -> str:
     """Read and prepare all that `source` holds, say what was found, and draw it if asked."""
-    if picture:
-        check_picture(picture, overwrite)
-    lines, rows = [], []
+    overview, lines = ObjectPicture(picture, overwrite), []
     for name, task in open_tasks(source).items():
-        lines.append(f"Valid object {name!r}: {describe(task)}.")
-        if picture:
-            rows.append(draw_object(name, task))
-    if picture:
-        write_files({picture: picture_of(rows)}, overwrite)
-        lines.append(f"Wrote {picture}.")
-    return "\n".join(lines)
+        lines.append(f"Valid object {name!r}: {_describe(task)}.")
+        overview.add(name, task)
+    overview.save()
+    return "\n".join([*lines, f"Wrote {picture}."] if picture else lines)
 
 
-def describe(task: Task) -> str:
+def import_objects(
+    sources: Iterable[Path],
+    out: Path,
+    up: str | None = None,
+    sampling_seed: int = 0,
+    initialization_seed: int = 0,
+    picture: Path | None = None,
+    overwrite: bool = False,
+) -> dict[str, str]:
+    """Prepare assembled objects as tasks, and write them as one package in the folder `out`.
+
+    Returns each task's name, with its numbers of parts and triangles in words. `overwrite`
+    concerns the picture alone.
+    """
+    overview, imported = ObjectPicture(picture, overwrite), {}
+
+    def prepared() -> Iterator[tuple[str, Task]]:
+        for source in sources:
+            found = read_object(source, up)
+            name, task = found.assembly.sample, found.prepare(sampling_seed, initialization_seed)
+            imported[f"{BLOCK}/{name}"] = _describe(task)
+            overview.add(name, task)
+            yield name, task
+
+    write_package(out, prepared(), sampling_seed, initialization_seed)
+    overview.save()
+    return imported
+
+
+def _describe(task: Task) -> str:
     triangles = sum(len(part.faces) for part in task.parts)
     return f"{counted(len(task.parts), 'part')}, {counted(triangles, 'triangle')}"
-
-
-_ID = re.compile(r"(assemblyworld:)?AssemblyWorld-[\w-]+-v\d+")
-_PATIENCE = 200  # draws, after which an unsuitable task is passed on to raise its error
 
 
 class GeneratedTasks:
@@ -101,10 +124,12 @@ class GeneratedTasks:
         return len(self._pool)
 
     def numbered(self, index: int) -> Task:
+        """The task of this number in the pool."""
         return self._pool[index]
 
     @property
     def named(self) -> Mapping[str, Task]:
+        """The built-in tasks, by name."""
         return ChainMap(id_tests(), benchmark())  # type: ignore[arg-type]  # it is only read
 
 
@@ -123,6 +148,7 @@ class UserTasks:
         return len(self.named)
 
     def numbered(self, index: int) -> Task:
+        """The task at this place in the list of names."""
         return self.named[list(self.named)[index]]
 
 
@@ -154,14 +180,17 @@ def open_source(
     split: str,
     fewest_parts: int,
 ) -> TaskSource:
+    """Open the tasks that an environment's keywords ask for."""
     if task is not None:
         check_own_file("task", domain is None and difficulty is None, pool_size, split)
         return UserTasks(task)
-    chosen = _family(domain, difficulty, fewest_parts)
+    chosen = _generator(domain, difficulty, fewest_parts)
     return GeneratedTasks(open_pool(chosen, pool_size, pool_seed, split))
 
 
-def _family(domain: str | None, difficulty: str | None, fewest_parts: int) -> TaskGenerator[Task]:
+def _generator(
+    domain: str | None, difficulty: str | None, fewest_parts: int
+) -> TaskGenerator[Task]:
     if domain is None and difficulty is None:
         return EXAMPLE
     domain = require_choice("domain", domain, DESIGNS)
@@ -184,6 +213,7 @@ def choose(
 
 
 def fetch(source: TaskSource, options: Mapping[str, Any]) -> Task:
+    """The task that a reset's options name."""
     if "task" in options:
         return source.named[require_choice("task", options["task"], list(source.named))]
     return source.numbered(require_integer("instance", options["instance"], 0, len(source) - 1))

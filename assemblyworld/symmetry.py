@@ -33,6 +33,18 @@ EXACT = 2e-5  # a gap that the rounding of stored vertices explains
 
 _MOST_CORNERS = 500
 
+_IDENTICAL = 5 * EXACT
+_ALIKE = 0.15  # of a part's tolerance: a gap that leaves it well in place
+_HANDS_ALIKE = 0.35  # the same for mirror images, which may have shallow sockets on other sides
+_TIED = 0.01  # the relative difference of two spreads under which their axes are unreliable
+_OUTERMOST = 0.999  # of the greatest distance
+_MOST_DIRECTIONS, _MOST_FIRST_DIRECTIONS = 2048, 24
+# No number of teeth or facets has all of these angles among its multiples.
+_SPINS = Rotation.from_rotvec(np.sqrt([[2], [3], [5], [7], [11], [13], [17], [19]]) * (1, 0, 0))
+_USUAL_TURNS = Rotation.from_rotvec(np.outer(range(0, 360, 6), (1, 0, 0)), degrees=True).as_matrix()
+_FLIP = np.diag([-1.0, -1.0, 1.0])
+_ROUND_RIM = 30  # frames
+
 
 def tolerance_of(vertices: Doubles) -> float:
     """How far a part may lie from its target, given its vertices in its principal frame."""
@@ -41,7 +53,10 @@ def tolerance_of(vertices: Doubles) -> float:
 
 
 class Surface:
-    """Lengths are divided by the task's scale. Moments are integrals, which no sampling blurs."""
+    """A part's surface in its principal frame, with exact distances to it.
+
+    Lengths are divided by the task's scale. Moments are integrals, which no sampling blurs.
+    """
 
     def __init__(self, part: Part, samples: Doubles, divisor: float) -> None:
         vertices = part.vertices / divisor
@@ -152,19 +167,6 @@ def _to_edge(a: Vector, b: Vector) -> float:
     return dot(nearest, nearest)
 
 
-_IDENTICAL = 5 * EXACT
-_ALIKE = 0.15  # of a part's tolerance: a gap that leaves it well in place
-_HANDS_ALIKE = 0.35  # the same for mirror images, which may have shallow sockets on other sides
-_TIED = 0.01  # the relative difference of two spreads under which their axes are unreliable
-_OUTERMOST = 0.999  # of the greatest distance
-_MOST_DIRECTIONS, _MOST_FIRST_DIRECTIONS = 2048, 24
-# No number of teeth or facets has all of these angles among its multiples.
-_SPINS = Rotation.from_rotvec(np.sqrt([[2], [3], [5], [7], [11], [13], [17], [19]]) * (1, 0, 0))
-_USUAL_TURNS = Rotation.from_rotvec(np.outer(range(0, 360, 6), (1, 0, 0)), degrees=True).as_matrix()
-_FLIP = np.diag([-1.0, -1.0, 1.0])
-_ROUND_RIM = 30  # frames
-
-
 class Symmetry(NamedTuple):
     """The rotations that leave a shape as it was."""
 
@@ -191,7 +193,10 @@ def kinds_of(surfaces: Sequence[Surface]) -> list[Kind]:
 
 
 def symmetry_of(surface: Surface) -> Symmetry:
-    """A rotation counts if it leaves the part well in place, as a spin does a faceted rod."""
+    """Find a part's symmetries.
+
+    A rotation counts if it leaves the part well in place, as a spin does a faceted rod.
+    """
     limit = _ALIKE * surface.tolerance
 
     def keeps(frame: Doubles, turn: Doubles) -> bool:

@@ -13,6 +13,10 @@ from assemblyworld.assembly import Part
 from assemblyworld.equivalence import equivalence_groups
 from assemblyworld.symmetry import Surface, true_groups
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+B = TypeVar("B")
+
 
 @dataclass(frozen=True)
 class Page:
@@ -24,9 +28,10 @@ class Page:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """The scatter is baked into the vertices and points, so every part starts at the identity.
+    """An object's scattered parts, with their targets and all else that scores them.
 
-    Indices count `parts`. `dataclasses.replace` makes variants.
+    The scatter is baked into the vertices and points, so every part starts at the identity. Indices
+    count `parts`. `dataclasses.replace` makes variants.
     """
 
     name: str  # "<data set> / <sample>"
@@ -73,16 +78,13 @@ class Task:
         return [[scored[index] for index in group] for group in found]
 
     def surfaces(self) -> list[Surface]:
-        """Of the scored parts."""
+        """The surface of each scored part."""
         return [Surface(self.parts[i], self.points[i], self.scale_divisor) for i in self.scored]
 
 
 def object_id(index: int) -> str:
     """What the tools and archives call the part at `index`."""
     return f"part-{index + 1:04d}"
-
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def per_task(derive: F) -> F:
@@ -99,11 +101,8 @@ def per_task(derive: F) -> F:
     return cast(F, cached)
 
 
-B = TypeVar("B")
-
-
 class TasksByBlock(Mapping[str, Task], Generic[B]):
-    """Listing the names, or asking whether one exists, reads no task."""
+    """Tasks by "block/sample". Listing the names, or asking for one's presence, reads no task."""
 
     _places: dict[str, tuple[B, str]]  # "block/sample": the block, and the sample
 
@@ -119,7 +118,10 @@ class TasksByBlock(Mapping[str, Task], Generic[B]):
 
 @dataclass(frozen=True)
 class Block:
-    """Blocks of one source hold the same objects under different conditions."""
+    """A named set of a benchmark's tasks.
+
+    Blocks of one source hold the same objects under different conditions.
+    """
 
     name: str
     source: str

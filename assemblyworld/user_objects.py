@@ -16,7 +16,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from assembly_suite.errors import InputError, require_choice
 from assembly_suite.raster.vectors import Doubles
-from assembly_suite.reading import MAX_FILE_BYTES
+from assembly_suite.reading import MAX_FILE_BYTES, read_document
 from assembly_suite.validation import Description, Name, Real
 from assemblyworld.assembly import Assembly, Part, triangle_areas
 from assemblyworld.geometry import rotation_matrix
@@ -36,7 +36,32 @@ from assemblyworld.reading import about, file_beside, read_images, read_page, re
 from assemblyworld.task import Page, Task
 
 Vector = tuple[Real, Real, Real]
-Id = Annotated[Name, BeforeValidator(lambda name: str(name) if type(name) is int else name)]
+
+_Y_UP = (".gltf", ".glb")
+TO_Z_UP = {
+    "X": np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]]),
+    "Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
+    "Z": np.eye(3),
+    "unknown": np.eye(3),
+}
+
+MANIFEST = "assembly.json"
+DOCUMENTS = (".json", ".yaml", ".yml")
+
+# Distances from the origin, as shares of a part's extent.
+_AT, _NEAR = 0.02, 0.2
+# Of the volume of all parts but the largest, the share that lies inside others.
+_TIGHT_FIT, _DEEP_OVERLAP = 0.02, 0.25
+
+
+def _as_id(name: object) -> object:
+    """A whole number stands for its digits. One that is written otherwise arrives as text."""
+    if name is None or isinstance(name, bool | float):
+        raise InputError(f"is read as {name}, and not as a name. Put it in quotes.")
+    return str(name) if isinstance(name, int) else name
+
+
+Id = Annotated[Name, BeforeValidator(_as_id)]
 Inside = Annotated[
     str,
     BeforeValidator(lambda p: require_inside(p.replace("\\", "/")) if isinstance(p, str) else p),
@@ -44,6 +69,8 @@ Inside = Annotated[
 
 
 class PartEntry(Description):
+    """One part in an `assembly.json`: its file, and where it goes."""
+
     id: Id
     file: Inside
     scale: Vector = (1, 1, 1)
@@ -66,10 +93,13 @@ class PartEntry(Description):
 
     @property
     def has_pose(self) -> bool:
+        """Whether the entry states a position or a quaternion."""
         return bool(self.model_fields_set & {"position", "quaternion"})
 
 
 class ObjectFile(Description):
+    """What an `assembly.json` or `assembly.yaml` may say."""
+
     parts: Annotated[tuple[PartEntry, ...], Field(min_length=1, max_length=MAX_PARTS)]
     up: Literal["X", "Y", "Z", "unknown"] = "Z"
     name: Name | None = None
@@ -78,17 +108,10 @@ class ObjectFile(Description):
     pages: Annotated[tuple[Inside, ...], Field(max_length=MAX_PAGES)] = ()
 
 
-_Y_UP = (".gltf", ".glb")
-TO_Z_UP = {
-    "X": np.array([[0.0, 0, -1], [0, 1, 0], [1, 0, 0]]),
-    "Y": np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]]),
-    "Z": np.eye(3),
-    "unknown": np.eye(3),
-}
-
-
 @dataclass(frozen=True)
 class UserObject:
+    """An object as it was read from a user's files."""
+
     path: Path
     assembly: Assembly
     namesake: Path | None  # the file or folder that it is named after, unless it states a name
@@ -96,6 +119,7 @@ class UserObject:
     pages: tuple[Page, ...] = ()
 
     def prepare(self, sampling_seed: int = 0, initialization_seed: int = 0) -> Task:
+        """Make the object a task, with its instruction and pages."""
         with about(self.path):
             task = prepare(self.assembly, sampling_seed, initialization_seed)
         mode = "manualbook" if self.pages else None
@@ -111,7 +135,7 @@ class UserObject:
 
 
 def read_object(path: Path, up: str | None = None) -> UserObject:
-    """`up` names the axis that points up, in place of what the source says or implies."""
+    """Read an object. `up` names the axis that points up, whatever the source says or implies."""
     if up is not None:
         require_choice("up axis", up, TO_Z_UP)
     try:
@@ -166,7 +190,8 @@ def _as_one_part(file: Path) -> tuple[TriangleMesh, Doubles]:
 
 
 def _read_manifest(path: Path, up: str | None) -> UserObject:
-    described, scene_at = ObjectFile.load(path), functools.cache(read_scene)
+    described = ObjectFile.parse(read_document(path, keep_spelling=True), str(path))
+    scene_at = functools.cache(read_scene)
     placed = (_place(entry, file_beside(path, entry.file), scene_at) for entry in described.parts)
     parts = _assemble(placed, up or described.up)
     files = [file_beside(path, page) for page in described.pages]
@@ -231,11 +256,8 @@ def _assemble(placed: Iterable[tuple[str, TriangleMesh, Doubles]], up: str) -> t
     return tuple(parts)
 
 
-MANIFEST = "assembly.json"
-DOCUMENTS = (".json", ".yaml", ".yml")
-
-
 def is_manifest(path: Path) -> bool:
+    """Whether the file is named `assembly`, with the suffix of JSON or YAML."""
     return path.stem.lower() == "assembly" and path.suffix.lower() in DOCUMENTS
 
 
@@ -284,12 +306,6 @@ def _refuse_parts_below(subfolder: Path) -> None:
                 f"has {'/'.join(names)} in a subfolder, which is not read. Put the parts side by "
                 f"side, as {FORMATS}; list them in an {MANIFEST}; or move the subfolder away."
             )
-
-
-# Distances from the origin, as shares of a part's extent.
-_AT, _NEAR = 0.02, 0.2
-# Of the volume of all parts but the largest, the share that lies inside others.
-_TIGHT_FIT, _DEEP_OVERLAP = 0.02, 0.25
 
 
 @np.errstate(all="ignore")  # a sheet has no volume, and preparation refuses what overflows

@@ -46,10 +46,12 @@ _SHAPES = {*PLAIN, *SCENES, *(f".{name}" for name in _OTHER_SHAPES.split())}
 
 
 def is_readable(path: Path) -> bool:
+    """Whether the file's suffix is that of a format that we read."""
     return path.suffix.lower() in (*PLAIN, *SCENES)
 
 
 def is_scene(path: Path) -> bool:
+    """Whether the file's format places its meshes, as glTF, 3MF and STEP do."""
     return path.suffix.lower() in SCENES
 
 

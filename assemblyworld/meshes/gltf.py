@@ -39,6 +39,21 @@ _PLACING = ("name", "children", "matrix", "translation", "rotation", "scale")
 
 Json = dict[str, Any]
 
+# The tolerance is a share of each edge's length, so that the size of an object does not matter.
+_TESSELLATE = """
+import os, sys
+out = os.fdopen(os.dup(1), "wb")
+os.dup2(2, 1)
+import cascadio
+options = dict(tol_linear=0.01, tol_relative=True, tol_angular=0.5, use_parallel=False)
+with out:
+    out.write(cascadio.load(sys.stdin.buffer.read(), **options))
+"""
+_STRING_OR_COMMENT = re.compile(r"'[^']*'|/\*.*?(?:\*/|\Z)", re.DOTALL)
+# The entities by which AP214 and AP203 name other files, and their short names.
+_EXTERNAL = re.compile(r"DOCUMENT_FILE|DCMFL|WITH_ASSOCIATED_DOCUMENTS|PDWAD", re.IGNORECASE)
+_MILLIMETRES = 1000  # in cascadio's metre
+
 
 def read_gltf(content: bytes, path: Path) -> dict[str, Node]:
     """The nodes that have triangles, by name. Buffers may lie beside `path`."""
@@ -168,22 +183,6 @@ def _read_buffers(document: Json, plain: Json, binary: bytes, path: Path) -> dic
             content = read_bytes(file_beside(path, unquote(uri).replace("\\", "/")), room)
         buffers[str(index)], room = content, room - len(content)
     return buffers
-
-
-# The tolerance is a share of each edge's length, so that the size of an object does not matter.
-_TESSELLATE = """
-import os, sys
-out = os.fdopen(os.dup(1), "wb")
-os.dup2(2, 1)
-import cascadio
-options = dict(tol_linear=0.01, tol_relative=True, tol_angular=0.5, use_parallel=False)
-with out:
-    out.write(cascadio.load(sys.stdin.buffer.read(), **options))
-"""
-_STRING_OR_COMMENT = re.compile(r"'[^']*'|/\*.*?(?:\*/|\Z)", re.DOTALL)
-# The entities by which AP214 and AP203 name other files, and their short names.
-_EXTERNAL = re.compile(r"DOCUMENT_FILE|DCMFL|WITH_ASSOCIATED_DOCUMENTS|PDWAD", re.IGNORECASE)
-_MILLIMETRES = 1000  # in cascadio's metre
 
 
 def read_step(content: bytes, path: Path) -> dict[str, Node]:

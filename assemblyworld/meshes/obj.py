@@ -65,6 +65,7 @@ def _share_vertices(owners: Integers, polygons: Polygons) -> bool:
 
 
 def parse_obj(content: bytes) -> Polygons:
+    """Read an OBJ file's faces, in their order."""
     coordinates, corners, sizes, divisions = array("d"), array("q"), array("q"), _Divisions()
     require_size(content.count(b"\nv "), content.count(b"\nf "))  # quick, and never too many
     for number, (kind, *words) in _statements(decode_text(content, "backslashreplace")):
@@ -115,6 +116,7 @@ def _is_keyword(word: str) -> bool:
 
 
 def format_obj(part: Part) -> bytes:
+    """Write a part as an OBJ file, with every digit of its vertices."""
     vertices, faces = part.vertices, part.faces
     if len(faces) == 1:  # MuJoCo wants four vertices
         (a, b, c), centre = faces[0], len(vertices)

@@ -34,6 +34,7 @@ class _Element(NamedTuple):
 
 
 def parse_ply(content: bytes) -> Polygons:
+    """Read a PLY file's faces, in their order."""
     header = _HEADER.match(content)
     if header is None:
         raise InputError("is not a PLY file: it lacks the header, or that is not ASCII text.")

@@ -28,6 +28,8 @@ class Polygons(NamedTuple):
 
 
 class TriangleMesh(NamedTuple):
+    """Vertices (vertices, 3) and faces (triangles, 3)."""
+
     vertices: Doubles
     faces: Faces
 
@@ -55,13 +57,13 @@ def reading_as(kind: str) -> Iterator[None]:
 
 
 def triangle_mesh(vertices: ArrayLike, faces: ArrayLike) -> TriangleMesh:
-    """A library's arrays, checked."""
+    """Check a library's arrays, and make a mesh of them."""
     corners = np.asarray(faces, np.int64)
     return mesh_of(Polygons(np.asarray(vertices, float), corners.ravel(), np.full(len(corners), 3)))
 
 
 def named_apart(nodes: Iterable[tuple[str, Node]]) -> dict[str, Node]:
-    """Repeated names are numbered as a glTF's are: leg, leg_1, leg_2."""
+    """Give each node its own name. Repeats are numbered as in glTF: leg, leg_1, leg_2."""
     listed, named = list(nodes), dict[str, Node]()
     given, copies = {name for name, _ in listed}, Counter[str]()
     for name, node in listed:
@@ -74,7 +76,10 @@ def named_apart(nodes: Iterable[tuple[str, Node]]) -> dict[str, Node]:
 
 
 def mesh_of(polygons: Polygons) -> TriangleMesh:
-    """The vertices stay in order and unmerged, less any that no face uses."""
+    """Cut polygons into a mesh.
+
+    The vertices stay in order and unmerged, less any that no face uses.
+    """
     vertices, faces = polygons.vertices, triangles_of(*polygons[:3])
     used = np.zeros(len(vertices), bool)
     used[faces] = True
@@ -82,6 +87,7 @@ def mesh_of(polygons: Polygons) -> TriangleMesh:
 
 
 def require_size(vertices: int, triangles: int) -> None:
+    """Refuse a mesh with too many vertices or triangles."""
     if triangles > MAX_TRIANGLES or vertices > MAX_VERTICES:
         raise InputError(
             f"is over the limit of {MAX_TRIANGLES:,} triangles or {MAX_VERTICES:,} vertices. "
@@ -90,11 +96,13 @@ def require_size(vertices: int, triangles: int) -> None:
 
 
 def require_nodes(count: int) -> None:
+    """Refuse a file with too many objects or nodes."""
     if count > MAX_NODES:
         raise InputError(f"is over the limit of {MAX_NODES:,} objects or nodes. Join some of them.")
 
 
 def triangles_of(vertices: Doubles, corners: Integers, sizes: Integers) -> Faces:
+    """Check polygons, and cut them into triangles in their order."""
     if not len(sizes):
         raise InputError("has no faces. Export it as a surface mesh, not as points or lines.")
     if sizes.min() < 3:

@@ -19,7 +19,7 @@ _COMMENT = re.compile(r"#[^\r\n]*")
 
 
 def parse_stl(content: bytes) -> Polygons:
-    """Binary files may begin with "solid" too, so their length decides."""
+    """Read an STL file's faces. Binary files may begin with "solid" too, so length decides."""
     from trimesh.exchange.stl import load_stl_binary  # slow to import, and most tasks never need it
 
     count = int.from_bytes(content[_HEADER_BYTES - 4 : _HEADER_BYTES], "little")

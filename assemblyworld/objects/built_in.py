@@ -32,9 +32,14 @@ SHA256 = {
 }
 SAMPLES = tuple(f"{number:02d}" for number in range(1, 21))
 
+_GRID = 2**20  # steps in a task unit
+_SHARES = 255  # into which a triangle's sides are divided, to say where a sample lies
+
 
 @dataclass(frozen=True)
 class BuiltInBlock(Block):
+    """A block of built-in tasks, with the reference that they are shown with."""
+
     reference_mode: str
 
 
@@ -54,7 +59,7 @@ TEST_BLOCKS = {
 
 
 class Benchmark(TasksByBlock[BuiltInBlock]):
-    """Tasks by "block/sample". The data is read and verified when the first is asked for."""
+    """Built-in tasks by "block/sample". The data is read and verified at the first request."""
 
     def __init__(self, blocks: Iterable[BuiltInBlock] = BLOCKS, folder: Path = DATA) -> None:
         self.blocks, self._folder = tuple(blocks), folder
@@ -82,6 +87,7 @@ def id_tests() -> Benchmark:
 
 
 def stored_object(source: str, sample: str, folder: Path = DATA) -> Task:
+    """Read one built-in object's task."""
     in_benchmark = any(block.source == source for block in BLOCKS)
     content, index = _verified(folder / (BENCHMARK_FILE if in_benchmark else TESTS_FILE))
     facts, prefix = index["objects"][source][sample], f"{source}.{sample}."
@@ -107,14 +113,14 @@ def _verified(path: Path) -> tuple[bytes, dict[str, Any]]:
         return content, json.loads(stored["index"].tobytes())
 
 
-_GRID = 2**20  # steps in a task unit
-_SHARES = 255  # into which a triangle's sides are divided, to say where a sample lies
-
 Arrays = Mapping[str, NDArray[Any]]
 
 
 def pack(task: Task) -> tuple[dict[str, Any], Arrays]:
-    """Facts for JSON, and arrays. Vertices are rounded as assembled, where joints share planes."""
+    """Encode a task as facts for JSON, and arrays.
+
+    Vertices are rounded as assembled, where joints share planes.
+    """
     placed = zip(task.parts, task.gt_poses, strict=True)
     vertices = np.vstack([transform(part.vertices, pose) for part, pose in placed])
     triangles, shares = zip(*map(_locate, task.parts, task.points), strict=True)
@@ -137,6 +143,7 @@ def pack(task: Task) -> tuple[dict[str, Any], Arrays]:
 
 
 def unpack(facts: Mapping[str, Any], arrays: Arrays) -> Task:
+    """Rebuild the task that `pack` encoded."""
     ids, vertex_counts, face_counts = zip(*facts["parts"], strict=True)
     gt_poses = np.array(facts["gt_poses"])
     assembled = np.split(arrays["vertices"].T / _GRID, np.cumsum(vertex_counts)[:-1])

@@ -22,8 +22,14 @@ from assemblyworld.task import Task
 PART_COUNTS = {"easy": (2, 4), "medium": (5, 9), "hard": (10, 20)}
 _ATTEMPTS = 2000
 
+_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
+_SIDES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+_FACES = np.array([face for a, b, c, d in _SIDES for face in ((a, b, c), (a, c, d))], np.int32)
+
 
 class Design(NamedTuple):
+    """A kind of object, such as a stool, with the range of its number of parts."""
+
     name: str
     fewest: int  # parts
     most: int
@@ -124,17 +130,16 @@ class _Draw:
 
 
 def task_generator(domain: str, difficulty: str, fewest_parts: int = 1) -> TaskGenerator[Task]:
-    """An object of too few parts is replaced, and the others keep their numbers in the pool."""
+    """The generator of an id's pools.
+
+    An object of too few parts is replaced, and the others keep their numbers in the pool.
+    """
     fewest_parts = max(fewest_parts, PART_COUNTS[difficulty][0])  # so that equal pools are shared
     return TaskGenerator(f"{domain}-{difficulty}", _Draw(domain, difficulty, fewest_parts))
 
 
-_CORNERS = np.array(list(itertools.product((-0.5, 0.5), repeat=3)))
-_SIDES = [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
-_FACES = np.array([face for a, b, c, d in _SIDES for face in ((a, b, c), (a, c, d))], np.int32)
-
-
 def box_part(name: str, size: tuple[float, ...], centre: tuple[float, ...]) -> Part:
+    """A part that is a plain box."""
     return Part(name, _CORNERS * size + centre, _FACES)
 
 

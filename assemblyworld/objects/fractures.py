@@ -31,8 +31,13 @@ from assemblyworld.objects.modelling import (
 Knots = Sequence[tuple[float, float]]  # (radius or x, z)
 _SIDES = 22
 
+_LEAST_SHARE = 0.2  # of the piece that breaks
+_TRIES = 12  # for each crack
+_WAVES = 7
+
 
 def vase(rng: Random) -> Manifold:
+    """A vase, with up to two handles."""
     belly, at, neck = rng.between(26, 38), rng.between(28, 62), rng.between(10, 17)
     knots = [(0.5 * belly, 0), (belly, at), (neck, 86), (neck + rng.between(2, 10), 102)]
     outside, inside = _walls(rng, knots)
@@ -43,6 +48,7 @@ def vase(rng: Random) -> Manifold:
 
 
 def bottle(rng: Random) -> Manifold:
+    """A bottle, round or flattened."""
     body, shoulder, neck = rng.between(17, 26), rng.between(45, 68), rng.between(7, 9)
     knots = [
         (body - 2, 0),
@@ -57,7 +63,7 @@ def bottle(rng: Random) -> Manifold:
 
 
 def bowl(rng: Random) -> Manifold:
-    """Shallow, it is a dish."""
+    """A bowl. Shallow, it is a dish."""
     height, foot = rng.between(14, 48), rng.between(18, 27)
     knots = [(foot, 0), (foot + 2, 4), (rng.between(38, 46), 0.5 * height + 2), (52, height)]
     outside, inside = _walls(rng, knots)
@@ -65,6 +71,7 @@ def bowl(rng: Random) -> Manifold:
 
 
 def mug(rng: Random) -> Manifold:
+    """A mug with a handle."""
     radius, height = rng.between(28, 38), rng.between(55, 90)
     foot = radius * rng.between(0.6, 0.95)
     outside, inside = _walls(
@@ -82,6 +89,7 @@ def mug(rng: Random) -> Manifold:
 
 
 def goblet(rng: Random) -> Manifold:
+    """A cup on a stem."""
     stem, cup = rng.between(28, 48), rng.between(24, 34)
     outside, inside = _walls(
         rng,
@@ -92,6 +100,7 @@ def goblet(rng: Random) -> Manifold:
 
 
 def teapot(rng: Random) -> Manifold:
+    """A pot with a handle and a spout."""
     belly, height = rng.between(32, 40), rng.between(48, 68)
     knots = [
         (0.65 * belly, 0),
@@ -113,6 +122,7 @@ def teapot(rng: Random) -> Manifold:
 
 
 def chessman(rng: Random) -> Manifold:
+    """A chess piece with a round head or a crown."""
     base, neck, head = rng.between(22, 29), rng.between(55, 72), rng.between(13, 18)
     knots = [
         (base, 7),
@@ -132,6 +142,7 @@ def chessman(rng: Random) -> Manifold:
 
 
 def duck(rng: Random) -> Manifold:
+    """A sitting duck."""
     length, girth, neck = rng.between(36, 46), rng.between(22, 28), rng.between(52, 78)
     x = 0.65 * length
     shapes = [
@@ -164,6 +175,7 @@ def animal(rng: Random) -> Manifold:
 
 
 def bone(rng: Random) -> Manifold:
+    """A long bone with knobbed ends."""
     half, bow, shaft = rng.between(42, 56), rng.between(0, 7), rng.between(7, 10)
     path = at_y(0, curve([(-half, 0), (0, bow), (half, 0)], 4))
     shapes = [
@@ -192,13 +204,11 @@ def _tube(knots: Knots, radius: float, last: float | None = None) -> Manifold:
 MODELS = vase, bottle, bowl, mug, goblet, teapot, chessman, duck, animal, bone
 
 
-_LEAST_SHARE = 0.2  # of the piece that breaks
-_TRIES = 12  # for each crack
-_WAVES = 7
-
-
 def shatter(whole: Manifold, count: int, rng: Random) -> list[Manifold] | None:
-    """The largest piece breaks again and again. Each of the result touches one before it."""
+    """Break a solid into `count` pieces, or return None if a crack fails.
+
+    The largest piece breaks again and again. Each piece of the result touches one before it.
+    """
     pieces, grid = [whole], 17 if count < 5 else 11
     while len(pieces) < count:
         largest = max(pieces, key=lambda piece: piece.volume())

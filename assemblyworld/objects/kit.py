@@ -15,28 +15,37 @@ from assemblyworld.objects.modelling import ALONE, Pattern
 
 T = TypeVar("T")
 
+_NEGLIGIBLE = 1e-7  # of a part's size, or of its volume
+
 
 class Random:
-    """Uses `random.random` alone: the one stream that Python promises never to change."""
+    """The random choices of a design.
+
+    It uses `random.random` alone: the one stream that Python promises never to change.
+    """
 
     def __init__(self, seed: int) -> None:
         self._next = random.Random(seed).random
         self.richness = 0.5  # from 0 to 1: how readily a design takes more parts
 
     def between(self, low: float, high: float) -> float:
+        """A number from `low` to `high`."""
         return low + (high - low) * self._next()
 
     def chance(self, probability: float = 0.5) -> bool:
+        """True with this probability."""
         return self._next() < probability
 
     def whole(self, low: int, high: int) -> int:
-        """Both ends are included."""
+        """A whole number from `low` to `high`, both included."""
         return low + int((high - low + 1) * self._next())
 
     def pick(self, *options: T) -> T:
+        """One of the options."""
         return options[self.whole(0, len(options) - 1)]
 
     def shuffled(self, items: Sequence[T]) -> list[T]:
+        """The items in a random order."""
         return sorted(items, key=lambda _: self._next())
 
     def noise(self, count: int) -> Doubles:
@@ -52,9 +61,6 @@ class Random:
         return low + sum(self.extra() for _ in range(high - low))
 
 
-_NEGLIGIBLE = 1e-7  # of a part's size, or of its volume
-
-
 @dataclass
 class _Batch:
     """Identical parts, which one page of the manual adds."""
@@ -64,7 +70,10 @@ class _Batch:
 
 
 class Kit:
-    """Parts go in as a manual would add them. Nothing is cut before `assembly`, which is slower."""
+    """Collects a design's parts, in the order in which a manual would add them.
+
+    Nothing is cut before `assembly`, which is slower.
+    """
 
     def __init__(self) -> None:
         self._batches: list[_Batch] = []
@@ -75,21 +84,24 @@ class Kit:
         return sum(len(batch.pattern) for batch in self._batches)
 
     def add(self, shape: Manifold, pattern: Pattern = ALONE) -> None:
-        """Parts that only touch the earlier ones."""
+        """Add parts that only touch the earlier ones."""
         self._batches.append(_Batch(shape, pattern))
 
     def insert(self, shape: Manifold, pattern: Pattern = ALONE) -> None:
-        """Parts that make their own sockets in the earlier ones."""
+        """Add parts that make their own sockets in the earlier ones."""
         self.add(shape, pattern)
         self._cuts += [(earlier, self._batches[-1]) for earlier in self._batches[:-1]]
 
     def fit(self, shape: Manifold, pattern: Pattern = ALONE) -> None:
-        """Parts that are bored or trimmed to fit the earlier ones."""
+        """Add parts that are bored or trimmed to fit the earlier ones."""
         self.add(shape, pattern)
         self._cuts += [(self._batches[-1], earlier) for earlier in self._batches[:-1]]
 
     def assembly(self, dataset: str, sample: str, rng: Random) -> Assembly | None:
-        """None if a joint cuts a part in two. Ids are random, so that they give nothing away."""
+        """Cut the joints and return the object, or None if a joint cuts a part in two.
+
+        Ids are random, so that they give nothing away.
+        """
         for work, tool in self._cuts:
             _cut(work, tool)
         ids = iter(rng.shuffled([f"{number:02d}" for number in range(100)]))
@@ -106,13 +118,13 @@ class Kit:
 
 
 def solid_pieces(shape: Manifold) -> list[Manifold]:
-    """Without the films that rounding leaves where faces coincide."""
+    """A shape's connected pieces, without the films that rounding leaves between faces."""
     least = _NEGLIGIBLE * shape.volume()
     return [piece for piece in shape.decompose() if abs(piece.volume()) > least]
 
 
 def canonical_mesh(shape: Manifold) -> tuple[Doubles, Faces]:
-    """Vertices by position and faces by vertex, whatever order the library gives."""
+    """A shape's mesh, sorted so that the order which the library gives does not matter."""
     size = float(np.ptp(_bounds(shape), axis=0).max())
     mesh = shape.as_original().simplify(_NEGLIGIBLE * size).to_mesh64()
     vertices = np.array(mesh.vert_properties)[:, :3]

@@ -17,11 +17,12 @@ from assemblyworld.preparation import yaw_matrix
 
 
 def circle(radius: float, sides: int = 16) -> Doubles:
+    """The points of a circle about the origin."""
     return arc(radius, 0, 360, sides + 1)[:-1]
 
 
 def arc(radius: float, start: float, end: float, points: int) -> Doubles:
-    """Angles are in degrees, here and in all designs."""
+    """The points of an arc about the origin. Angles are in degrees, here and in all designs."""
     angles = np.radians(np.linspace(start, end, points))
     return np.column_stack([radius * np.cos(angles), radius * np.sin(angles)])
 
@@ -34,6 +35,7 @@ def rounded(width: float, depth: float, radius: float, points: int = 4) -> Doubl
 
 
 def chamfered(width: float, depth: float) -> Doubles:
+    """A centred rectangle with its corners cut off."""
     return rounded(width, depth, 0.15 * min(width, depth), 2)
 
 
@@ -55,7 +57,7 @@ def bent(corners: ArrayLike, reach: float) -> Doubles:
 
 
 def region(outline: ArrayLike) -> CrossSection:
-    """The outline may run either way round."""
+    """The area within an outline, which may run either way round."""
     points = np.asarray(outline, float)
     x, y = points.T
     anticlockwise = x @ np.roll(y, -1) > y @ np.roll(x, -1)
@@ -63,15 +65,18 @@ def region(outline: ArrayLike) -> CrossSection:
 
 
 def symmetric(right_half: ArrayLike) -> CrossSection:
+    """The area within half an outline and its mirror image."""
     half = np.asarray(right_half, float)
     return region(np.vstack([half, half[::-1] * (-1, 1)]))
 
 
 def disc(radius: float, x: float = 0, y: float = 0, sides: int = 24) -> CrossSection:
+    """The area within a circle."""
     return region(circle(radius, sides) + np.array([x, y]))
 
 
 def rectangle(left: float, right: float, bottom: float, top: float) -> CrossSection:
+    """The area within a rectangle."""
     return region([(left, bottom), (right, bottom), (right, top), (left, top)])
 
 
@@ -89,6 +94,7 @@ X, Y, Z = np.eye(3)
 
 
 def union(solids: Iterable[Manifold]) -> Manifold:
+    """The solids joined into one."""
     return Manifold.batch_boolean(list(solids), OpType.Add)
 
 
@@ -136,6 +142,7 @@ def turned(profile: ArrayLike, sides: int = 16) -> Manifold:
 
 
 def cylinder(radius: float, bottom: float, top: float, sides: int = 16) -> Manifold:
+    """A cylinder about the Z axis."""
     return Manifold.cylinder(top - bottom, radius, radius, sides).translate((0, 0, bottom))
 
 
@@ -152,15 +159,18 @@ def slab(outline: Doubles, bottom: float, top: float, bevel: float) -> Manifold:
 
 
 def block(x: Span, y: Span, z: Span) -> Manifold:
+    """A box that spans these ranges."""
     low, high = np.array([x, y, z]).T
     return Manifold.cube(high - low).translate(low)
 
 
 def about(half: float, centre: float = 0) -> Span:
+    """The range that reaches `half` to each side of `centre`."""
     return centre - half, centre + half
 
 
 def egg(radii: ArrayLike, centre: ArrayLike, sides: int = 16) -> Manifold:
+    """An ellipsoid."""
     return (
         Manifold.sphere(1, sides)
         .scale(np.full(3, radii, float))
@@ -226,17 +236,19 @@ CORNERS = combined(LEFT_AND_RIGHT, FRONT_AND_BACK)
 
 
 def around(count: int, start: float = 0) -> Pattern:
-    """Evenly about the Z axis."""
+    """A pattern of copies spaced evenly about the Z axis."""
     pattern = ALONE.repeat(count, axis=0)
     pattern[:, :3, :3] = [yaw_matrix(np.radians(start + 360 * k / count)) for k in range(count)]
     return pattern
 
 
 def along(direction: ArrayLike, distances: ArrayLike) -> Pattern:
+    """A pattern of copies at these multiples of `direction`."""
     return shifted(np.outer(np.asarray(distances, float), np.asarray(direction, float)))
 
 
 def shifted(offsets: ArrayLike) -> Pattern:
+    """A pattern of copies at these offsets."""
     steps = np.asarray(offsets, float)
     pattern = ALONE.repeat(len(steps), axis=0)
     pattern[:, :3, 3] = steps

@@ -49,11 +49,13 @@ _SAME_AS_TASK = (
 
 
 def state_size(parts: int) -> int:
-    """A row is the time, the poses, and then MuJoCo's other state, which stays zero."""
+    """The length of a row of `frames.bin`: the time, the poses, and MuJoCo's other state."""
     return 31 * parts + 7
 
 
 class Manifest(ExternalModel):
+    """What we read of an archive's `manifest.json`."""
+
     format: Literal["3dwebagent-episode"]
     version: Literal[1]
     id: str
@@ -87,6 +89,7 @@ class Archive:
         return {k: v for k, v in self.manifest["hashes"].items() if k.startswith("world/")}
 
     def member(self, name: str) -> bytes:
+        """The content of one member, checked against its hash."""
         with about(self.origin), _zip_file(self.source) as packed:
             return b"".join(self._chunks(packed, name))
 
@@ -121,6 +124,7 @@ class Archive:
         return max((call.state_index for call in timely), default=0)
 
     def meshes(self) -> list[tuple[Doubles, Faces]]:
+        """The vertices and faces of each part."""
         count = len(self.manifest["objects"])
         with about(self.origin):
             if "model" in self.manifest:
@@ -128,7 +132,11 @@ class Archive:
             return [self._obj(f"world/meshes/{object_id(k)}.obj") for k in range(count)]
 
     def require_episode_of(self, task: Task) -> None:
-        """The original's conditions for scoring. A task without an archive has its ids to go by."""
+        """Refuse an archive that is not an episode of this task.
+
+        These are the original's conditions for scoring. A task without an archive has its ids to go
+        by.
+        """
         if task.archive is None:
             same = {"id": self.manifest["id"] == task.episode_id}
             same["objects"] = len(self.manifest["objects"]) == len(task.parts)
@@ -231,6 +239,7 @@ def _check_entries(entries: list[zipfile.ZipInfo]) -> None:
 
 
 def compiled_meshes(path: Path, count: int) -> list[tuple[Doubles, Faces]]:
+    """Read the meshes of a task that is stored as a compiled MuJoCo model."""
     require_extra("official", "mujoco")
     import mujoco
 

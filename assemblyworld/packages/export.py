@@ -46,6 +46,8 @@ Frame = tuple[dict[str, Any], Doubles]  # its line, and its poses
 
 @dataclass
 class History:
+    """What an archive tells of an episode: its states, calls and captures."""
+
     states: list[Frame]
     traces: list[Frame] = field(default_factory=list)
     calls: list[dict[str, Any]] = field(default_factory=list)
@@ -53,6 +55,7 @@ class History:
 
     @classmethod
     def starting(cls, scene: Scene) -> "History":
+        """The history of an episode before its first call."""
         return cls([_frame(scene, "initial")])
 
     def add(self, entry: Entry, scene: Scene, call: Callable[[str], Reply]) -> None:
@@ -102,6 +105,7 @@ class History:
         return reply
 
     def members(self) -> dict[str, bytes]:
+        """The archive's members that hold the history, by name."""
         lines, poses = zip(*self.states, *self.traces, strict=True)
         rows = np.zeros((len(poses), state_size(len(poses[0]))), "<f8")
         rows[:, 1 : 1 + poses[0].size] = np.reshape(poses, (len(poses), -1))
@@ -154,6 +158,7 @@ def initial_archive(task: Task) -> bytes:
 
 
 def pack_episode(scene: Scene, history: History) -> bytes:
+    """The bytes of an episode's archive."""
     manifest, world = _setting(scene)
     members = world | history.members()
     manifest["hashes"] = {name: sha256(data) for name, data in members.items()}

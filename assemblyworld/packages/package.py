@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from assembly_suite.errors import InputError, require_choice, suggest
 from assembly_suite.importing import require_extra
@@ -46,6 +46,11 @@ REPOSITORY = "AssemblyWorld/AssemblyWorldBench"
 COMMIT = "f351f0f6e9f8a314ec7593e847d07a45b776481e"
 _HASHES = Path(__file__).parents[1] / "data" / "official.sha256"
 
+DATASET = "local"
+
+OWN_FORMAT = "assemblyworld-package"
+KEPT_BYTES = 250_000_000  # of the tasks that a package keeps in memory
+
 
 @functools.cache
 def official_hashes() -> Mapping[str, str]:
@@ -71,12 +76,6 @@ def fetch_official() -> Path:
     return index.parent
 
 
-DATASET = "local"
-
-
-OWN_FORMAT = "assemblyworld-package"
-KEPT_BYTES = 250_000_000  # of the tasks that a package keeps in memory
-
 Inside = Annotated[str, AfterValidator(require_inside)]
 Document = TypeVar("Document", bound=ExternalModel)
 
@@ -88,6 +87,8 @@ class _Sample(ExternalModel):
 
 
 class PackageBlock(ExternalModel):
+    """A block as a package's index lists it."""
+
     name: str
     source: str
     data: Inside
@@ -111,11 +112,26 @@ class _Protocol(ExternalModel):
 
 
 class _Index(ExternalModel):
-    format: str | None = None
+    format: str | None
     version: Literal[1, 2]
-    hashes: dict[str, str] = Field(default_factory=dict)  # of the JSON files, from version 2
+    hashes: dict[str, str] | None  # of the JSON files. None if the package's version had none
     evaluation: _Protocol
     blocks: Annotated[tuple[PackageBlock, ...], Field(min_length=1)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, index: object) -> object:
+        return _upgrade_index(index) if isinstance(index, dict) else index
+
+
+def _upgrade_index(index: dict[str, Any]) -> dict[str, Any]:
+    """Bring an index of version 1, the authors' or our first release's, up to date.
+
+    Neither has hashes of its JSON files, so `_require_fit` checks its answers instead. The authors'
+    names no format. A later index that has lost its hashes is not excused: no file will match.
+    """
+    hashes = None if index.get("version") == 1 else index.get("hashes") or {}
+    return {"format": None, **index, "hashes": hashes}
 
 
 class _EpisodeEntry(ExternalModel):
@@ -146,7 +162,7 @@ class _Evaluation(ExternalModel):
     gt_poses: dict[str, Any]
     scale_divisor: float
     equivalence: _Equivalence
-    # Only our packages have these two.
+    # These two are our additions to the authors' format.
     manual_steps: list[list[str]] = Field(default_factory=list)
     source_units: Annotated[float, Field(gt=0)] | None = None
 
@@ -163,6 +179,7 @@ class _Pages(ExternalModel):
 
 
 def slug(sample: str) -> str:
+    """A sample's name as a file name."""
     return sample.replace("/", "--")
 
 
@@ -173,11 +190,15 @@ def is_initial_archive(file: Path) -> bool:
 
 
 def config_digest(identity: Mapping[str, Any]) -> str:
+    """The short hash of a preparation's settings, which ends its id."""
     return sha256(compact_json(identity))[:12]
 
 
 class Package(TasksByBlock[PackageBlock]):
-    """Tasks by "block/sample". Each is read and verified when asked for, and the latest kept."""
+    """A package's tasks, by "block/sample".
+
+    Each is read and verified when asked for, and the latest are kept.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
@@ -264,7 +285,7 @@ class Package(TasksByBlock[PackageBlock]):
 
 
 class UnknownTask(InputError, KeyError):
-    """A user's mistake, and also what a mapping must raise."""
+    """A name that a package lacks. It is a user's mistake, and what a mapping must raise."""
 
     __str__ = InputError.__str__
 
@@ -281,7 +302,7 @@ def _hashes_for(index: _Index, path: Path) -> Mapping[str, str] | None:
     if any(f"{block.folder}/config.json" in official for block in index.blocks):
         require_hash(file_sha256(path), official[INDEX], path)
         return official
-    return index.hashes if index.version > 1 else None
+    return index.hashes
 
 
 def _ground_truth(answer: _Evaluation, meshes: list[tuple[Doubles, Faces]]) -> dict[str, Any]:

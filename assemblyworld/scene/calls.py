@@ -22,6 +22,12 @@ from assemblyworld.task import Page, object_id
 
 _NEVER_OFFERED = ("end_episode", "apply_force", "advance_simulation")
 
+_MESH_GEOMETRY = 7  # MuJoCo's number for the type
+_ENABLED_TOOLS = (
+    "list_objects get_object get_scene get_state translate_objects rotate_objects set_object_pose "
+    "group_objects ungroup_objects capture_scene move_camera start_episode"
+)
+
 
 def call_tool(
     scene: Scene,
@@ -30,7 +36,10 @@ def call_tool(
     pages: Sequence[Page] = (),
     style: Style = ORIGINAL,
 ) -> Reply:
-    """The reply in the original's form. A bad call gets an error reply and changes nothing."""
+    """Carry out a call, and reply as the original does.
+
+    A bad call gets an error reply and changes nothing.
+    """
     if isinstance(name, str) and name in _NEVER_OFFERED:
         return {"error": f"{name} is not enabled in this scene.", "code": "disabled"}
     try:
@@ -117,14 +126,8 @@ def _turn(degrees: list[float], axes: Doubles) -> Doubles:
     return functools.reduce(multiply, turns[::-1])
 
 
-_MESH_GEOMETRY = 7  # MuJoCo's number for the type
-_ENABLED_TOOLS = (
-    "list_objects get_object get_scene get_state translate_objects rotate_objects set_object_pose "
-    "group_objects ungroup_objects capture_scene move_camera start_episode"
-)
-
-
 def describe_runtime() -> Reply:
+    """The enabled tools and the settings of physics, as the original states them."""
     physics = {
         "enabled": False,
         "gravity": [0, 0, -9.81],
@@ -141,6 +144,7 @@ def describe_runtime() -> Reply:
 
 
 def describe_objects(scene: Scene) -> list[Reply]:
+    """The id and name of each part."""
     return [_info(scene, part) for part in range(len(scene.poses))]
 
 
@@ -150,6 +154,7 @@ def _info(scene: Scene, part: int) -> Reply:
 
 
 def describe_body(scene: Scene, part: int) -> Reply:
+    """One part's pose and size, among the constants of a MuJoCo body."""
     geometry = {
         "index": part,
         "type": _MESH_GEOMETRY,
@@ -172,15 +177,18 @@ def describe_body(scene: Scene, part: int) -> Reply:
 
 
 def describe_groups(scene: Scene) -> list[Reply]:
+    """The id, name and members of each group."""
     return [describe_group(scene, key) for key in scene.groups]
 
 
 def describe_group(scene: Scene, key: str) -> Reply:
+    """The id, name and members of one group."""
     name, members = scene.groups[key]
     return {"id": key, "name": name, "members": list(map(object_id, members))}
 
 
 def describe_camera(view: Camera) -> Reply:
+    """The camera's position and target."""
     return {"position": list(view.position), "target": list(view.target)}
 
 

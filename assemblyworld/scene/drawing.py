@@ -2,7 +2,6 @@
 
 import io
 import itertools
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +23,7 @@ from assembly_suite.raster import (
 )
 from assembly_suite.raster.vectors import Doubles
 from assembly_suite.terminal import printable
-from assembly_suite.writing import check_destination
+from assembly_suite.writing import check_destination, write_files
 from assemblyworld.geometry import rotation_matrix, transform
 from assemblyworld.scene.state import Scene, framing
 from assemblyworld.task import Page, Task, per_task
@@ -35,45 +34,11 @@ PLAIN: Colour = (0.70, 0.73, 0.79)
 Pixels = NDArray[np.uint8]
 Size = tuple[int, int]  # height, width
 
-
-class Style(NamedTuple):
-    """The defaults are the original's."""
-
-    colours: bool = False  # one for each part
-    outlines: bool = False
-    smooth: bool = True  # average the normals at shared vertices
-    antialias: bool = True
-
-    def colour(self, part: int) -> Colour:
-        return part_colour(part) if self.colours else PLAIN
-
-
-ORIGINAL = Style()
 _LOOKS = {
     (outlines, antialias): Look(outlines=outlines, antialias=antialias)
     for outlines in (False, True)
     for antialias in (False, True)
 }
-
-
-@per_task
-def meshes_of(task: Task, smooth: bool) -> list[Mesh]:
-    return [Mesh(part.vertices, part.faces, smooth) for part in task.parts]
-
-
-def draw(scene: Scene, size: Size, style: Style) -> Picture:
-    placed = [
-        Placed(mesh, style.colour(part), part, scene.rotations[part], scene.poses[part, :3])
-        for part, mesh in enumerate(meshes_of(scene.task, style.smooth))
-    ]
-    return render(placed, scene.camera, size, _LOOKS[style.outlines, style.antialias])
-
-
-def as_png(pixels: Pixels) -> Page:
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
-    return Page(file.getvalue(), "image/png")
-
 
 _SIZE = (600, 700)  # of each view
 _OVERVIEW_LOOK = Look(background=(1.0, 1.0, 1.0), outlines=True, antialias=True)
@@ -83,17 +48,67 @@ _LONGEST_LABEL = 30
 _SMALL = 70  # pixels of height
 
 
-def check_picture(path: Path, overwrite: bool) -> None:
-    if path.suffix.lower() != ".png":
-        raise InputError(f"{path}: the picture is a PNG. Give a name that ends in .png.")
-    check_destination(path, overwrite)
+class Style(NamedTuple):
+    """How a scene is drawn. The defaults are the original's."""
+
+    colours: bool = False  # one for each part
+    outlines: bool = False
+    smooth: bool = True  # average the normals at shared vertices
+    antialias: bool = True
+
+    def colour(self, part: int) -> Colour:
+        """The colour of the part at this index."""
+        return part_colour(part) if self.colours else PLAIN
 
 
-def picture_of(rows: Sequence[Pixels]) -> bytes:
-    return as_png(np.vstack(rows)).data
+ORIGINAL = Style()
 
 
-def draw_object(name: str, task: Task) -> Pixels:
+@per_task
+def meshes_of(task: Task, smooth: bool) -> list[Mesh]:
+    """The task's parts, made ready for drawing."""
+    return [Mesh(part.vertices, part.faces, smooth) for part in task.parts]
+
+
+def draw(scene: Scene, size: Size, style: Style) -> Picture:
+    """Draw the scene as its camera sees it."""
+    placed = [
+        Placed(mesh, style.colour(part), part, scene.rotations[part], scene.poses[part, :3])
+        for part, mesh in enumerate(meshes_of(scene.task, style.smooth))
+    ]
+    return render(placed, scene.camera, size, _LOOKS[style.outlines, style.antialias])
+
+
+def as_png(pixels: Pixels) -> Page:
+    """Encode pixels as a PNG image."""
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+    return Page(file.getvalue(), "image/png")
+
+
+class ObjectPicture:
+    """A PNG file with a row for each object. Without a path, it draws and writes nothing."""
+
+    def __init__(self, path: Path | None, overwrite: bool) -> None:
+        self._path, self._overwrite = path, overwrite
+        self._rows: list[Pixels] = []
+        if path:
+            if path.suffix.lower() != ".png":
+                raise InputError(f"{path}: the picture is a PNG. Give a name that ends in .png.")
+            check_destination(path, overwrite)
+
+    def add(self, name: str, task: Task) -> None:
+        """Draw an object's row, so that its meshes need not be kept."""
+        if self._path:
+            self._rows.append(_draw_object(name, task))
+
+    def save(self) -> None:
+        """Write the file."""
+        if self._path:
+            write_files({self._path: as_png(np.vstack(self._rows)).data}, self._overwrite)
+
+
+def _draw_object(name: str, task: Task) -> Pixels:
     """One row of the picture. Parts are named in the exploded view."""
     posed = map(transform, (part.vertices for part in task.parts), task.gt_poses)
     boxes = np.array([(vertices.min(axis=0), vertices.max(axis=0)) for vertices in posed])

@@ -27,9 +27,10 @@ _USUAL_VIEW_BONUS = 3  # another view must show so many times more of the new pa
 
 @dataclass(frozen=True)
 class Reference(Sequence[Page]):
-    """A task's own pages if they are of this mode, or else drawings, made when they are read.
+    """The pages that show an agent its target.
 
-    No part is drawn in a colour of its own, which would say where the scene's part goes.
+    They are the task's own if those are of this mode, or else drawings, made when they are read. No
+    part is drawn in a colour of its own, which would say where the scene's part goes.
     """
 
     task: Task

@@ -20,7 +20,7 @@ _WEIGHTS = np.array([-27, 25, 25, 25]) / 48
 
 
 class Shapes(NamedTuple):
-    """A row for each part, at the identity pose. Axes run from the longest to the thinnest."""
+    """The moments of each part at the identity pose. Axes run from the longest to the thinnest."""
 
     areas: Doubles  # (parts,)
     centroids: Doubles  # (parts, 3)
@@ -32,6 +32,7 @@ class Shapes(NamedTuple):
 
 @per_task
 def shapes_of(task: Task) -> Shapes:
+    """Measure each of the task's parts."""
     return Shapes(*map(np.array, zip(*map(_measure, task.parts), strict=True)))
 
 

@@ -14,16 +14,24 @@ from assemblyworld.geometry import identity_poses, moved_parts, multiply, rotati
 from assemblyworld.limits import MAX_COORDINATE, SHORTEST_QUATERNION, check_poses
 from assemblyworld.task import Task, object_id, per_task
 
+_VIEWPOINT = np.array([1.3, -1.8, 1.5]) / math.hypot(1.3, -1.8, 1.5)
+_DISTANCE = 3.5  # in radii of what is framed
+_SHORTEST = 0.01
+_POLE_GAP = 0.02  # radians
+
 
 class Group(NamedTuple):
+    """Parts that one id moves together."""
+
     name: str
     members: tuple[int, ...]
 
 
 class Scene:
-    """Parts are named by their index in the task. Arrays are replaced, never written to.
+    """The poses and groups of a task's parts, and the camera.
 
-    An `anonymous` scene tells neither what the object is, nor what its parts are called.
+    Parts are named by their index in the task. Arrays are replaced, never written to. An
+    `anonymous` scene tells neither what the object is, nor what its parts are called.
     """
 
     def __init__(self, task: Task, poses: ArrayLike | None = None, anonymous: bool = False) -> None:
@@ -60,6 +68,7 @@ class Scene:
         return list(dict.fromkeys(part for parts in members for part in parts))
 
     def translate(self, parts: list[int], delta: Doubles) -> None:
+        """Shift parts by a vector."""
         poses = self.poses[parts]
         poses[:, :3] += delta
         self._edit(parts, poses)
@@ -74,6 +83,7 @@ class Scene:
     def set_pose(
         self, parts: list[int], position: ArrayLike | None, quaternion: ArrayLike | None
     ) -> None:
+        """Set the position of parts, their quaternion, or both."""
         poses = self.poses[parts]
         if position is not None:
             poses[:, :3] = position
@@ -82,7 +92,7 @@ class Scene:
         self._edit(parts, poses)
 
     def group(self, parts: list[int], name: str) -> str:
-        """Returns the new group's id. Groups that share a part with it are dissolved."""
+        """Group parts, and return the group's id. Groups that share a part are dissolved."""
         if len(parts) < 2:
             raise InputError("A group needs at least two parts.")
         apart = set(parts).isdisjoint
@@ -94,6 +104,7 @@ class Scene:
         return new
 
     def ungroup(self, ids: Sequence[str]) -> None:
+        """Dissolve the groups with these ids."""
         for name in ids:
             if name not in self.groups:
                 raise InputError(f"Unknown group: {name[:200]}")
@@ -101,6 +112,7 @@ class Scene:
         self.index += 1
 
     def move_camera(self, yaw: float, pitch: float, zoom: float, right: float, up: float) -> None:
+        """Move the camera as `orbit` does."""
         camera = orbit(self.camera, yaw, pitch, zoom, right, up)
         _check_reach(np.array([camera.position, camera.target]))
         self.camera = camera
@@ -115,6 +127,7 @@ class Scene:
 
 
 def camera_on(task: Task, poses: Doubles) -> Camera:
+    """The camera that frames the parts in these poses."""
     posed = (transform(part.vertices, pose) for part, pose in zip(task.parts, poses, strict=True))
     return framing(np.concatenate(list(posed)))
 
@@ -136,12 +149,6 @@ def _check_reach(numbers: Doubles) -> None:
         raise InputError(f"Coordinates must be finite, and within {MAX_COORDINATE:g} of zero.")
 
 
-_VIEWPOINT = np.array([1.3, -1.8, 1.5]) / math.hypot(1.3, -1.8, 1.5)
-_DISTANCE = 3.5  # in radii of what is framed
-_SHORTEST = 0.01
-_POLE_GAP = 0.02  # radians
-
-
 def framing(vertices: Doubles) -> Camera:
     """The original's first view of these vertices."""
     low, high = vertices.min(axis=0), vertices.max(axis=0)
@@ -150,7 +157,10 @@ def framing(vertices: Doubles) -> Camera:
 
 
 def orbit(camera: Camera, yaw: float, pitch: float, zoom: float, right: float, up: float) -> Camera:
-    """A positive pitch lowers the camera, and a zoom above 1 moves it away."""
+    """Move a camera about its target.
+
+    A positive pitch lowers it, and a zoom above 1 moves it away.
+    """
     x, y, z = np.subtract(camera.position, camera.target).tolist()
     distance = max(math.hypot(x, y, z) * zoom, _SHORTEST)
     azimuth = math.atan2(y, x) + math.radians(yaw)

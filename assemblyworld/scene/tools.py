@@ -201,6 +201,7 @@ _REFERENCES = {
 
 
 def instructions(mode: str, pages: int) -> str:
+    """The task in words, for a reference of this mode and number of pages."""
     return _TASK.format(reference=_REFERENCES[mode].format(pages=pages), rules=_RULES)
 
 

@@ -26,7 +26,7 @@ SAMPLES, FEWEST_SAMPLES = 5000, 20
 
 @dataclass(frozen=True)
 class AnchorScore:
-    """In the units of the paper's tables. The anchor counts in every mean."""
+    """The anchor protocol's scores, in the paper's units. The anchor counts in every mean."""
 
     pa: float
     re: float  # rotation error, in degrees
@@ -66,7 +66,10 @@ def anchor_score(task: Task, poses: ArrayLike, seed: int = 42) -> AnchorScore:
 
 
 def share_samples(areas: Doubles) -> list[int]:
-    """The least to each part, the rest by area, and what rounding leaves to the largest."""
+    """Share out the samples: the least to each part, the rest by area.
+
+    What rounding leaves goes to the largest.
+    """
     spare = max(SAMPLES - FEWEST_SAMPLES * len(areas), 0)
     shares = (spare * areas / areas.sum()).astype(int)
     shares[areas.argmax()] += spare - shares.sum()

@@ -32,6 +32,9 @@ from assemblyworld.symmetry import tolerance_of
 
 SURFACE_SAMPLES = 30_000
 
+CONTACT_GAP, _CONTACT_POINTS = 0.02, 6000
+PROBES, PROBE_DEPTH = 500, 0.005
+
 
 class Shape:
     """A part in the principal frame of its surface."""
@@ -50,20 +53,23 @@ class Shape:
         self.tree = cKDTree(self.surface)
 
     def in_box(self, points: Doubles, margin: float) -> NDArray[np.bool_]:
+        """Whether each point lies within `margin` of the shape's box."""
         within: NDArray[np.bool_] = (points >= self.low - margin) & (points <= self.high + margin)
         return within[:, 0] & within[:, 1] & within[:, 2]
 
 
 class Solid(NamedTuple):
-    """A shape somewhere."""
+    """A shape in a place."""
 
     shape: Shape
     place: Motion
 
     def moved(self, motion: Motion) -> "Solid":
+        """The solid after a motion."""
         return Solid(self.shape, motion.after(self.place))
 
     def points(self, count: int | None = None) -> Doubles:
+        """The first `count` of its samples, or all of them, in their places."""
         return self.place.apply(self.shape.points[:count])
 
     def nearest(self, points: Doubles) -> tuple[Doubles, Doubles]:
@@ -77,16 +83,15 @@ def hausdorff(a: Solid, b: Solid, count: int | None = None) -> float:
     return float(max(a.nearest(b.points(count))[0].max(), b.nearest(a.points(count))[0].max()))
 
 
-CONTACT_GAP, _CONTACT_POINTS = 0.02, 6000
-PROBES, PROBE_DEPTH = 500, 0.005
-
-
 class Contacts(NamedTuple):
+    """How the parts of an assembly meet."""
+
     sunk: Doubles  # the share of each part's surface that lies inside others
     loose: set[int]  # the parts outside the largest set of those that touch
 
 
 def contacts_of(solids: Sequence[Solid], local_probes: Sequence[Doubles]) -> Contacts:
+    """Find how deep each solid lies in the others, and which touch nothing of the main body."""
     inside = _burial(solids, local_probes)
     return Contacts(inside.any(axis=1).mean(axis=1), _loose_parts(solids, inside.max(axis=2)))
 

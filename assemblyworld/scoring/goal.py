@@ -19,10 +19,11 @@ _MOST_ANCHORS, _FEWEST_TRIANGLES, _USUAL_MOTIONS = 8, 3, 64
 
 
 class Goal(NamedTuple):
-    """A row for each scored part, sorted by kind. Lengths are divided by the task's scale.
+    """A task's target, with a row for each scored part, sorted by kind.
 
-    A *landmark* is a part's centroid or the tip of one of its axes. Each *triangle* joins three
-    landmarks of the target, of which the first is the centroid of a large part, its *anchor*.
+    Lengths are divided by the task's scale. A *landmark* is a part's centroid or the tip of one of
+    its axes. Each *triangle* joins three landmarks of the target, of which the first is the
+    centroid of a large part, its *anchor*.
     """
 
     parts: Indices  # (rows,): the part's index in the task
@@ -56,6 +57,7 @@ _Corner = tuple[int, int]  # a row, and which of its landmarks
 
 
 def goal_of(task: Task) -> Goal:
+    """Tabulate a task's target."""
     rows, landmarks = _rows(task)
     triangles = _triangles(rows)
     orientations = [row.target[:CENTROID] @ row.symmetry.turns @ row.inertia for row in rows]

@@ -26,9 +26,18 @@ from assemblyworld.task import Task
 PART_THRESHOLD = 0.01
 _NEAR, _FAR = 0.1, 3.0  # between centroids
 
+_ROUNDING = 1e-12  # motions that agree so closely are one motion, computed along two paths
+_PERFECT = 1e-18  # a Chamfer distance that nothing can beat by a figure that shows in a score
+
+PROTOCOL = "assembly-evaluation-v1"
+SHAPE_THRESHOLD = 0.02
+
 
 def failure_class(chamfer: float, distance: float, centred_chamfer: float, moved: bool) -> str:
-    """`distance` is between centroids, and `centred_chamfer` is what remains without it."""
+    """The paper's class for a part's error.
+
+    `distance` is between centroids, and `centred_chamfer` is what remains without it.
+    """
     if chamfer <= PART_THRESHOLD:
         return "Correct"
     if not moved:
@@ -40,11 +49,9 @@ def failure_class(chamfer: float, distance: float, centred_chamfer: float, moved
     return "Orientation dominated" if distance <= _NEAR else "Mixed"
 
 
-_ROUNDING = 1e-12  # motions that agree so closely are one motion, computed along two paths
-_PERFECT = 1e-18  # a Chamfer distance that nothing can beat by a figure that shows in a score
-
-
 class Candidate(NamedTuple):
+    """The outcome of ICP from one start."""
+
     seed: str
     chamfer: float
     iterations: int
@@ -52,7 +59,10 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Alignment:
-    """It acts on coordinates that are divided by the scale. `seed` names the winning start."""
+    """The rigid motion that brings a whole assembly closest to its target.
+
+    It acts on coordinates that are divided by the scale. `seed` names the winning start.
+    """
 
     rotation: Doubles
     translation: Doubles
@@ -65,7 +75,7 @@ class Alignment:
 
 
 def align(cloud: Doubles, target: Doubles, part_starts: list[Motion]) -> Alignment:
-    """`cloud` and `target` hold the same samples, in the same order."""
+    """Align an assembly with its target. Both clouds hold the same samples, in the same order."""
     registration = Registration(cloud, target)
     if coincide(part_starts[0].apply(cloud), target):
         fits = {"part-0": registration.refine(part_starts[0])}
@@ -105,12 +115,10 @@ def _refine_all(registration: Registration, starts: dict[str, Motion]) -> dict[s
     return dict(zip(starts, fits, strict=True))
 
 
-PROTOCOL = "assembly-evaluation-v1"
-SHAPE_THRESHOLD = 0.02
-
-
 @dataclass(frozen=True)
 class PartScore:
+    """How far one part lies from the target that it is matched with."""
+
     part: int
     target: int  # the part of its group whose place it takes
     chamfer: float
@@ -122,6 +130,8 @@ class PartScore:
 
 @dataclass(frozen=True, eq=False)
 class Score:
+    """The official scores of an assembly, with each part's and the alignment."""
+
     scd: float  # shape Chamfer distance, × 1000
     pa: float  # part accuracy: the share of parts that are correct
     sr: int  # success: 1 if all are

@@ -33,12 +33,6 @@ from assemblyworld.task import per_task
 
 _goal = per_task(goal_of)
 
-
-def progress(scene: Scene) -> float:
-    """From 0 to 1, which is for a perfect assembly wherever it stands."""
-    return measure_progress(_goal(scene.task), scene.rotations, scene.poses[:, :3]).value
-
-
 HALF_CREDIT = 0.2  # the error, over the task's scale, at which a part earns a half
 WORST_SHARE = 0.25  # of the part whose error is the most tolerances
 WORST_HALF_CREDIT = 0.5  # in tolerances
@@ -50,8 +44,19 @@ _USUAL_PAIRS = 20_000  # of a part and a target, over all the motions on trial
 _FEWEST_TRIALS, _MOST_TIES = 24, 128
 _ROUNDING = 1e-9
 
+_MARGIN = 0.02  # by which a corner may fit worse than the best, and still be tried
+_NO_LENGTH = 1e-9
+_IDENTITY = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
+
+
+def progress(scene: Scene) -> float:
+    """A scene's progress, from 0 to 1, which is for a perfect assembly wherever it stands."""
+    return measure_progress(_goal(scene.task), scene.rotations, scene.poses[:, :3]).value
+
 
 class Progress(NamedTuple):
+    """The value of progress, and the motion under which it was measured."""
+
     value: float  # from 0 to 1
     motion: Motion  # that brings the assembly onto the target, at the task's scale
 
@@ -69,7 +74,7 @@ class _Workspace(NamedTuple):
 
 
 def measure_progress(goal: Goal, rotations: Doubles, positions: Doubles) -> Progress:
-    """Of all the task's parts, given their rotation matrices and positions."""
+    """Measure progress, given the rotation matrices and positions of all the task's parts."""
     rows, most = len(goal.parts), goal.most_motions
     work = _Workspace(
         np.empty((rows, 4, 3)),
@@ -210,14 +215,9 @@ def _value(total: float, worst: float, rows: int) -> float:
     return (1 - WORST_SHARE) * mean + WORST_SHARE * WORST_HALF_CREDIT / (WORST_HALF_CREDIT + worst)
 
 
-_MARGIN = 0.02  # by which a corner may fit worse than the best, and still be tried
-_NO_LENGTH = 1e-9
-_IDENTITY = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0)
-
-
 @kernel
 def propose(goal: Goal, placed: Doubles, found: Doubles, motions: Doubles) -> int:
-    """Fill `motions` (any, 4, 3), and return their number. `found` (2, any, 3) is room to work."""
+    """Fill `motions` (any, 4, 3), and return their number. `found` (2, any, 3) is scratch space."""
     count = 0
     for triangle in range(len(goal.triangles)):
         a, b, c = rotation_of(goal.triangles[triangle])
@@ -288,32 +288,38 @@ def _normalised(vector: Vector) -> Vector:
 
 @kernel
 def distance(a: Vector, b: Vector) -> float:
+    """The distance between two points."""
     return math.sqrt(dot(minus(a, b), minus(a, b)))
 
 
 @kernel
 def rotation_of(placement: Doubles) -> Matrix:
+    """The first three rows of a placement."""
     return row_of(placement, 0), row_of(placement, 1), row_of(placement, 2)
 
 
 @kernel
 def transposed(matrix: Matrix) -> Matrix:
+    """The transpose of a matrix."""
     a, b, c = matrix
     return (a[0], b[0], c[0]), (a[1], b[1], c[1]), (a[2], b[2], c[2])
 
 
 @kernel
 def product(second: Matrix, first: Matrix) -> Matrix:
+    """The rotation that turns by `first` and then by `second`."""
     return blend(first, second[0]), blend(first, second[1]), blend(first, second[2])
 
 
 @kernel
 def move(placement: Doubles, point: Vector) -> Vector:
+    """A point under a placement."""
     return plus(apply(rotation_of(placement), point), row_of(placement, CENTROID))
 
 
 @kernel
 def write(placement: Doubles, rotation: Matrix, shift: Vector) -> None:
+    """Store a rotation and a shift as a placement."""
     for column in range(3):
         for row in range(3):
             placement[row, column] = rotation[row][column]

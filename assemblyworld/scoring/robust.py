@@ -31,6 +31,19 @@ from assemblyworld.task import Task
 PROTOCOL = "assembly-suite-robust-v1"
 SUNK_SHARE = 0.05  # of a part's surface
 
+_MOST_ANCHORS, _MOST_TWINS, _GUESSES_REFINED = 12, 6, 12
+_FEW_POINTS = 100  # while searching
+_NEAR = 2 * MOST_TOLERANCE  # between moments: parts farther apart are never compared
+_GATES = (np.inf,) * 3 + (2.0,) * 4 + (1.0,) * 3  # in tolerances: who has a say in each refinement
+_SAME_GUESS = 0.02
+_MOST_RIVALS = 4
+
+# A round part may have been spun by any angle about its longest or its shortest axis.
+_SPINS = [np.radians(angle) * axis for axis in np.eye(3)[::2] for angle in range(10, 90, 10)]
+_TURNS = np.concatenate(
+    [AXIS_TURNS, *(Rotation.from_rotvec(_SPINS).as_matrix()[:, None] @ AXIS_TURNS)]
+)
+
 
 @dataclass(frozen=True, eq=False)
 class RobustScore:
@@ -46,10 +59,12 @@ class RobustScore:
 
     @property
     def pa(self) -> float:
+        """The share of the parts that are in place."""
         return len(self.placed) / len(self._scored)
 
     @property
     def sr(self) -> int:
+        """1 if every part is in place, or else 0."""
         return int(len(self.placed) == len(self._scored))
 
     @property
@@ -93,33 +108,24 @@ def _place(shapes: list[Shape], poses: Doubles, divisor: float) -> list[Solid]:
     return [Solid(s, motion.after(s.frame)) for s, motion in zip(shapes, motions, strict=True)]
 
 
-_MOST_ANCHORS, _MOST_TWINS, _GUESSES_REFINED = 12, 6, 12
-_FEW_POINTS = 100  # while searching
-_NEAR = 2 * MOST_TOLERANCE  # between moments: parts farther apart are never compared
-_GATES = (np.inf,) * 3 + (2.0,) * 4 + (1.0,) * 3  # in tolerances: who has a say in each refinement
-_SAME_GUESS = 0.02
-_MOST_RIVALS = 4
-
-# A round part may have been spun by any angle about its longest or its shortest axis.
-_SPINS = [np.radians(angle) * axis for axis in np.eye(3)[::2] for angle in range(10, 90, 10)]
-_TURNS = np.concatenate(
-    [AXIS_TURNS, *(Rotation.from_rotvec(_SPINS).as_matrix()[:, None] @ AXIS_TURNS)]
-)
-
-
 class Match(NamedTuple):
+    """A part, and the target that it is paired with."""
+
     part: int
     target: int
     error: float  # in the target's tolerances
 
 
 class Fit(NamedTuple):
+    """A motion of the whole assembly, and the pairs that it gives."""
+
     motion: Motion
     matches: list[Match]
     placed: list[Match]  # those that count
 
 
 def best_fit(parts: Sequence[Solid], targets: Sequence[Solid], first_guess: Motion) -> Fit:
+    """Find the motion that puts the most parts in place."""
     best = Fit(first_guess, [], [])
     for guess in itertools.chain([first_guess], _shortlist(parts, targets)):
         near = cdist(_moved(_moments(parts), guess), _moments(targets)).min(axis=1) <= 2 * _NEAR

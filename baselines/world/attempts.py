@@ -42,6 +42,8 @@ from baselines.world.catalogue import Attempt, Catalogue
 
 FINAL_ARCHIVE, RESULT = "final.episode.zip", "result.json"
 
+_SUFFIXES = (".episode.zip", ".poses.json", ".poses.yaml", ".poses.yml", ".poses.npy")
+
 
 class _Saved(ExternalModel):
     status: str = "saved"
@@ -57,19 +59,22 @@ class Execution(ExternalModel):
 
     @classmethod
     def beside(cls, archive: Path) -> "Execution":
+        """Read the result that lies beside an archive. Without one, it counts as completed."""
         path = archive.with_name(RESULT)
         return cls.read(path) if path.exists() else cls()
 
     @property
     def is_started(self) -> bool:
+        """Whether the attempt was begun."""
         return self.status != "pending"
 
     @property
     def is_finished(self) -> bool:
+        """Whether the attempt has ended, well or badly."""
         return self.is_started and self.status != "running"
 
     def require_archive(self, path: Path) -> None:
-        """Only the archive that a finished attempt saved may be scored."""
+        """Refuse any archive but the one that a finished attempt saved."""
         if not self.is_finished:
             raise InputError(f"{path}: its attempt is still {self.status}.")
         if self.archive.status != "saved":
@@ -79,10 +84,12 @@ class Execution(ExternalModel):
 
 
 def is_in_run(file: Path) -> bool:
+    """Whether the file lies in a sample's folder of a run of the original."""
     return file.absolute().parts[-5:-2:2] == ("blocks", "samples")
 
 
 def is_final_archive(file: Path) -> bool:
+    """Whether the file is an attempt's archive in a run of the original."""
     return file.name == FINAL_ARCHIVE and is_in_run(file)
 
 
@@ -90,6 +97,8 @@ Pose = Annotated[tuple[Real, ...], Field(min_length=7, max_length=7)]
 
 
 class PoseFile(Description):
+    """A final pose for each part: the result of any method, without how it came about."""
+
     task: str | None = None
     task_id: str | None = None  # the fingerprint, as in a recording
     poses: dict[Id, Pose]
@@ -98,10 +107,13 @@ class PoseFile(Description):
     @classmethod
     def _name_rows(cls, poses: object) -> object:
         """A list is in the order of the parts."""
+        if isinstance(poses, dict):
+            for name in (key for key in poses if type(key) is int and str(key) in poses):
+                raise InputError(f"the part {name} is given twice, once in quotes. Keep one.")
         return {object_id(k): p for k, p in enumerate(poses)} if isinstance(poses, list) else poses
 
     def poses_for(self, task: Task) -> Doubles:
-        """The file may use the tools' ids, or the source's."""
+        """The poses in the task's order. The file may use the tools' ids, or the source's."""
         kinds = [object_id(k) for k in range(len(task.parts))], [part.id for part in task.parts]
         ids = max(kinds, key=lambda kind: len(self.poses.keys() & kind))
         for name in self.poses:
@@ -115,7 +127,9 @@ class PoseFile(Description):
 
 
 def read_pose_file(path: Path) -> PoseFile:
-    content = _read_array(path) if path.suffix.lower() == ".npy" else read_document(path)
+    """Read a pose file in JSON, YAML or NumPy's format."""
+    is_array = path.suffix.lower() == ".npy"
+    content = _read_array(path) if is_array else read_document(path, keep_spelling=True)
     return PoseFile.parse({"poses": content} if isinstance(content, list) else content, str(path))
 
 
@@ -128,9 +142,6 @@ def _read_array(path: Path) -> Any:
     if array.shape[1:] != (7,) or array.dtype.kind not in "fiu":
         raise InputError(f"{path}: must hold numbers in the shape (parts, 7), not {array.shape}.")
     return array.tolist()
-
-
-_SUFFIXES = (".episode.zip", ".poses.json", ".poses.yaml", ".poses.yml", ".poses.npy")
 
 
 def find_attempts(paths: Sequence[Path]) -> list[Path]:
@@ -155,7 +166,7 @@ def _attempts_in(folder: Path) -> list[Path]:
 
 
 def read_attempt(path: Path, catalogue: Catalogue, seconds: float = math.inf) -> Attempt:
-    """The state reached within `seconds`. The kind of file is told by its suffix."""
+    """Read an attempt at the state reached within `seconds`. Its suffix tells the file's kind."""
     with about(path):
         attempt = _read(path, catalogue, seconds)
         return replace(attempt, sha256=file_sha256(path) if path.is_file() else None)
@@ -274,7 +285,10 @@ def _conditions(header: Header, task: Task) -> str:
 
 
 def recorded_archive(recording: Recording) -> bytes:
-    """Calls that never reach the original's scene, such as `read_manual_page`, are left out."""
+    """Convert a recording to the original's archive format.
+
+    Calls that never reach the original's scene, such as `read_manual_page`, are left out.
+    """
     steps = replay_steps(recording)
     env = world_of(next(steps), recording)
     history = History.starting(env.episode.scene)
@@ -287,6 +301,7 @@ def recorded_archive(recording: Recording) -> bytes:
 
 
 def world_of(env: Any, recording: Recording) -> WorldEnv:
+    """Unwrap the environment of a replayed recording, and refuse one of another family."""
     world = env.unwrapped
     if not isinstance(world, WorldEnv):
         raise InputError(

@@ -19,6 +19,8 @@ _OWN_BLOCK = "custom"  # of an object that is in no package
 
 @dataclass(frozen=True)
 class Attempt:
+    """The poses that a system left for one task, and where that task stands in its benchmark."""
+
     path: Path
     benchmark: tuple[Block, ...]  # that the task belongs to; empty for a pool or an id's tests
     block: str
@@ -35,7 +37,10 @@ class Attempt:
     finished: bool = True
 
     def without_meshes(self) -> "Attempt":
-        """What is worth keeping once it is scored: one scan takes over 100 MB."""
+        """A copy without meshes and pages, to keep once it is scored.
+
+        One scan takes over 100 MB.
+        """
         parts = tuple(
             replace(part, vertices=part.vertices[:0].copy(), faces=part.faces[:0].copy())
             for part in self.task.parts
@@ -52,10 +57,12 @@ class Catalogue:
 
     @functools.cached_property
     def tasks(self) -> Mapping[str, Task]:
+        """The tasks, by name."""
         return benchmark() if self.source is None else open_tasks(self.source)
 
     @functools.cached_property
     def blocks(self) -> tuple[Block, ...]:
+        """The blocks of the tasks. A lone object has one of its own."""
         if isinstance(self.tasks, Package | Benchmark):
             return tuple(Block(b.name, b.source, tuple(b.samples)) for b in self.tasks.blocks)
         return (Block(_OWN_BLOCK, _OWN_BLOCK, tuple(self.tasks)),)
@@ -72,13 +79,14 @@ class Catalogue:
         return self.blocks if name in self.tasks else (), *self.places[name]
 
     def attempt(self, path: Path, name: str) -> Attempt:
+        """An attempt at the task of this name, as yet without poses."""
         if name not in self.places and (task := self._under_name(name)):
             return Attempt(path, (Block(_OWN_BLOCK, _OWN_BLOCK, (name,)),), _OWN_BLOCK, name, task)
         name = require_choice("task", name, self.places)
         return Attempt(path, *self.place_of(name), self._task(name))
 
     def attempt_in(self, path: Path, archive: Archive) -> Attempt:
-        """The task that an archive is an episode of, found without reading all of them."""
+        """An attempt at the task of an archive, which is found without reading every task."""
         episode_id, sample = archive.manifest["id"], archive.manifest["name"].partition(" / ")[2]
         if isinstance(self.tasks, Package):
             listed = ((b.name, *each) for b in self.tasks.blocks for each in b.samples.items())
@@ -91,7 +99,10 @@ class Catalogue:
         return self.choose(path, names)
 
     def choose(self, path: Path, names: list[str]) -> Attempt:
-        """Blocks share objects. The block is then the one given, or a folder's name."""
+        """An attempt at one of these tasks, which share an object.
+
+        The block is the one given, or else a folder's name.
+        """
         if self._block is not None:
             require_choice("block", self._block, {block for block, _ in self.places.values()})
             names = [name for name in names if self.places[name][0] == self._block]

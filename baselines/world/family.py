@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
+from typing_extensions import override
+
 from assembly_suite.raster import srgb
 from assembly_suite.recording import Recording
 from assembly_suite.recording.ledger import Claim
@@ -68,9 +70,11 @@ class WorldPrompt(Prompt):
     minutes = 60
     closes_in_text = True
 
+    @override
     def task(self) -> str:
         return f"{self._env.instructions}\n\nGive that closing object as the arguments of finish."
 
+    @override
     def manual_id(self) -> str:
         task = self._env.episode.reference.task
         digest = hashlib.sha256(repr((task.instruction, task.steps)).encode())
@@ -78,6 +82,7 @@ class WorldPrompt(Prompt):
             digest.update(page.data)
         return digest.hexdigest()
 
+    @override
     def references(self, most_bytes: int) -> Answer:
         pages = self._env.episode.reference
         shown = leading_pages((page.data for page in pages), most_bytes)
@@ -95,17 +100,21 @@ class WorldDescriber(StepDescriber):
         self._world: WorldEnv = self.unwrapped
         self._scene = self._world.episode.scene
 
+    @override
     def picture(self) -> Pixels:
         return draw(self._scene, PICTURE_SIZE, _STYLE).colour
 
+    @override
     def figures(self) -> StepFigures:
         episode = self._world.episode
         counts = {"calls": len(episode.calls), "refused": episode.refused}
         return {"progress": progress(self._scene), **counts}
 
+    @override
     def legend(self) -> list[Row]:
         return [self._row(part) for part in range(len(self._scene.task.parts))]
 
+    @override
     def verdict(self) -> FinalScore:
         score = self._world.score()
         rows = [

@@ -8,6 +8,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import get_args
 
+from typing_extensions import override
+
 from assembly_suite.recording import NO_CALL, Recording, read_recording, replay_steps
 from assembly_suite.recording.ledger import Claim
 from assemblyworld.objects import benchmark as built_in
@@ -27,7 +29,7 @@ from baselines.evaluation.report import BySystem, ReportSection, execution_table
 from baselines.evaluation.tables import Table, count_columns, tabulate
 from baselines.world.attempts import read_attempt, world_of
 from baselines.world.catalogue import Attempt, Catalogue
-from baselines.world.scores import ScoreRow, result_of, score_attempt, shared_benchmark
+from baselines.world.scores import ScoreRow, score_attempt, shared_benchmark, task_scores
 from baselines.world.statistics import (
     METRICS,
     ROBUST_METRICS,
@@ -37,15 +39,20 @@ from baselines.world.statistics import (
     summarise,
     task_means,
 )
+from baselines.world.tables import HEADINGS, PAIRED_CAPTION, PAIRED_COLUMNS
 
-_SCORES = {"scd": ("SCD", ".2f"), "pa": ("PA", ".3f"), "sr": ("SR", ".3f")}
-_SCORES |= {"robust_pa": ("robust PA", ".3f"), "robust_sr": ("robust SR", ".3f")}
+_SCORES = {key: (heading, ".2f" if key == "scd" else ".3f") for key, heading in HEADINGS.items()}
 TENTHS = range(1, 11)
 MINUTES = (1, 2, 5, 10, 20, 30, 45, 60)
 CALL_KINDS = ("inspecting", "editing", "refused")
 
 # These leave the parts as they are, though they change the camera or the log.
 _ALSO_INSPECTING = ("move_camera", "start_episode")
+
+THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
+NO_CLAIM = "none"
+_PART_COUNTS = {2: "1-2", 5: "3-5", 10: "6-10", 15: "11-15", 20: "16-20"}
+_MANY_PARTS = "over 20"
 
 
 @dataclass(frozen=True)
@@ -74,14 +81,17 @@ class JudgedEpisode:
 class WorldReport(ReportSection):
     """The official and robust scores by block, with paired tests and the paper's breakdowns."""
 
+    @override
     def judge(self, episode: RecordedEpisode) -> JudgedEpisode:
         return _score(episode, self.options.over_time)
 
+    @override
     def summarise(self, name: str, runs: list[JudgedEpisode], price: Price | None) -> Figures:
         figures = world_figures(runs, price)
         self.notes += [f"Not scored, so PA and SR are 0: {each}" for each in figures["unscorable"]]
         return figures
 
+    @override
     def compare(self, split: str, runs: Mapping[str, list[JudgedEpisode]]) -> list[Figures]:
         if (tests := comparisons(runs)) is None:
             self.notes.append(
@@ -89,6 +99,7 @@ class WorldReport(ReportSection):
             )
         return tests or []
 
+    @override
     def tables(self, title: str, systems: BySystem, comparisons: list[Figures]) -> list[Table]:
         return _tables(title, systems, comparisons)
 
@@ -127,12 +138,6 @@ def _over_time(
                 by_poses[poses.tobytes()] = score_attempt(replace(final, poses=poses, moved=None))
             by_calls[count] = by_poses[poses.tobytes()]
     return {name: by_calls[count] for name, count in calls_by.items()}
-
-
-THRESHOLDS = (0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1)
-NO_CLAIM = "none"
-_PART_COUNTS = {2: "1-2", 5: "3-5", 10: "6-10", 15: "11-15", 20: "16-20"}
-_MANY_PARTS = "over 20"
 
 
 def world_figures(runs: list[JudgedEpisode], price: Price | None) -> Figures:
@@ -175,7 +180,7 @@ def comparisons(systems: Mapping[str, list[JudgedEpisode]]) -> list[Figures] | N
         return None
     results = {name: _results(runs) for name, runs in systems.items()}
     return [
-        each._asdict() | {"difference": each.difference._asdict()}
+        each.figures()
         for metrics in (METRICS, ROBUST_METRICS)  # Holm's correction spans the paper's tests alone
         for each in compare(_blocks(next(iter(systems.values()))), results, metrics)
     ]
@@ -183,7 +188,7 @@ def comparisons(systems: Mapping[str, list[JudgedEpisode]]) -> list[Figures] | N
 
 def _results(runs: list[JudgedEpisode]) -> list[TaskScores]:
     """One for each task: the mean of its runs."""
-    return task_means(result_of(run.row) for run in runs)
+    return task_means(task_scores(run.row) for run in runs)
 
 
 def _blocks(runs: list[JudgedEpisode]) -> tuple[Block, ...]:
@@ -265,12 +270,11 @@ def _tables(title: str, systems: BySystem, comparisons: list[Figures]) -> list[T
         ),
         tabulate(
             f"{title}: paired",
-            "The first minus the second, with a sign-flip test and Holm's correction.",
+            PAIRED_CAPTION,
             ["first", "second", "metric"],
-            {"difference": ("difference", ".3f"), "p_value": ("p", ".4g")}
-            | {"holm_p_value": ("Holm p", ".4g")},
+            PAIRED_COLUMNS,
             (
-                ([each["first"], each["second"], _SCORES[each["metric"]][0]], each)
+                ([each["first"], each["second"], HEADINGS[each["metric"]]], each)
                 for each in comparisons
             ),
         ),
@@ -300,7 +304,7 @@ def _tables(title: str, systems: BySystem, comparisons: list[Figures]) -> list[T
             f"{title}: calls",
             "Means over episodes. Moving the camera counts as inspecting.",
             ["system"],
-            {kind: (kind, ".1f") for kind in ("inspecting", "editing", "refused")},
+            {kind: (kind, ".1f") for kind in CALL_KINDS},
             (([name], own["calls"]) for name, own in systems.items()),
         ),
     ]

@@ -1,13 +1,13 @@
 """Score attempts into a score file, and compare the score files of several systems."""
 
+import math
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from statistics import fmean
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from assembly_suite import __version__
 from assembly_suite.errors import InputError
@@ -18,13 +18,16 @@ from assemblyworld.scoring.anchor import PROTOCOL as ANCHOR_PROTOCOL
 from assemblyworld.scoring.official import PROTOCOL
 from assemblyworld.scoring.robust import PROTOCOL as ROBUST_PROTOCOL
 from assemblyworld.task import Block
-from baselines.world.catalogue import Attempt
+from baselines.evaluation.episodes import Figures, mean
+from baselines.world.attempts import find_attempts, read_attempt
+from baselines.world.catalogue import Attempt, Catalogue
 from baselines.world.statistics import (
     METRICS,
     ROBUST_METRICS,
     BlockSummary,
     Summary,
     TaskScores,
+    compare,
     summarise,
 )
 
@@ -32,16 +35,47 @@ ScoreRow = dict[str, Any]
 Blocks = tuple[Block, ...]
 
 
-def result_of(row: ScoreRow) -> TaskScores:
-    official = (row[key] for key in ("PA", "SR", "SRa", "SCD"))
-    robust = {key: row[key] for key in ROBUST_METRICS if row.get(key) is not None}
-    return TaskScores(row["block"], row["sample_id"], *official, **robust)
+def score_files(
+    files: Sequence[Path],
+    source: str | None = None,
+    block: str | None = None,
+    robust: bool = False,
+    anchor: bool = False,
+    minutes: float | None = None,
+    track: Callable[[Iterable[Any], str, int], Iterable[Any]] = lambda work, name, total: work,
+) -> Figures:
+    """Score one system's attempts, and return what its score file holds.
+
+    Args:
+        files: Recordings, episode archives, pose files, or folders of them.
+        source: The object or package that they refer to. By default, the built-in tasks.
+        block: The block of archives whose object is in two.
+        robust: Whether to list the parts that are placed, interpenetrating or floating.
+        anchor: Whether to add the anchor protocol's scores.
+        minutes: The time whose state is scored. By default, the end.
+        track: Wraps the work, to show its progress.
+    """
+    if minutes is not None and not minutes >= 0:
+        raise InputError(f"--minutes must be 0 or more, not {minutes}.")
+    catalogue, seconds = Catalogue(source, block), math.inf if minutes is None else 60 * minutes
+    paths = find_attempts(files)
+    scored = score_attempts((read_attempt(p, catalogue, seconds) for p in paths), robust, anchor)
+    attempts, rows = zip(*track(scored, "Scoring", len(paths)), strict=True)
+    if len(rows) == 1 and "error" in rows[0]:
+        raise InputError(rows[0]["error"])
+    return _score_document(attempts, rows) | {"minutes": minutes if seconds < math.inf else None}
+
+
+def task_scores(row: ScoreRow) -> TaskScores:
+    """The figures of a row that the statistics use."""
+    keys = "block", "sample_id", "PA", "SR", "SRa", "SCD", "robust_pa", "robust_sr"
+    return TaskScores(*(row[key] for key in keys))
 
 
 def score_attempts(
     attempts: Iterable[Attempt], robust: bool, anchor: bool
 ) -> Iterator[tuple[Attempt, ScoreRow]]:
-    """Each attempt, without its meshes, and its row.
+    """Yield each attempt, without its meshes, and its row of scores.
 
     As many as fit in memory are read before any is scored, so that a bad file shows early.
     """
@@ -64,7 +98,10 @@ def score_attempts(
 
 
 def score_attempt(attempt: Attempt, robust: bool = False, anchor: bool = False) -> ScoreRow:
-    """A result row with the original's keys and ours. One that cannot be scored says why."""
+    """Score an attempt, as a row with the original's keys and ours.
+
+    One that cannot be scored says why.
+    """
     task, ids = attempt.task, [part.id for part in attempt.task.parts]
     row: ScoreRow = {"file": str(attempt.path), "block": attempt.block, "sample_id": attempt.sample}
     row |= {"episode_id": task.episode_id, "episode_sha256": attempt.sha256}
@@ -110,7 +147,7 @@ def _official(score: Score, ids: list[str]) -> ScoreRow:
     return figures | {"parts": parts, "alignment": alignment}
 
 
-def by_benchmark(attempts: Sequence[Attempt]) -> dict[Blocks, list[int]]:
+def _by_benchmark(attempts: Sequence[Attempt]) -> dict[Blocks, list[int]]:
     """The indices of the attempts at each benchmark, or variant of one. The rest are under ().
 
     Benchmarks with a block of the same name, as any two lone objects, go with the rest.
@@ -133,7 +170,7 @@ def shared_benchmark(attempts: Sequence[Attempt]) -> Blocks:
     """
     claims = {
         benchmark: (not attempts[indices[0]].varied, _size(benchmark))
-        for benchmark, indices in by_benchmark(attempts).items()
+        for benchmark, indices in _by_benchmark(attempts).items()
         if benchmark
     }
     best = [benchmark for benchmark, claim in claims.items() if claim == max(claims.values())]
@@ -153,14 +190,14 @@ def _require_one_task_a_name(attempt: Attempt, seen: dict[tuple[str, str], str])
         )
 
 
-def report(attempts: Sequence[Attempt], rows: Sequence[ScoreRow]) -> ScoreRow:
+def _score_document(attempts: Sequence[Attempt], rows: Sequence[ScoreRow]) -> Figures:
     """Each benchmark's figures come from its own tasks alone. Other tasks get block means only."""
     counting, shared = _last_attempts(attempts), shared_benchmark(attempts)
     standings, blocks = {}, []
     names = [block.name for block in shared] + [attempt.block for attempt in attempts]
-    for benchmark, indices in by_benchmark(attempts).items():
+    for benchmark, indices in _by_benchmark(attempts).items():
         counted = [rows[index] for index in indices if index in counting]
-        summary = summarise(benchmark or _blocks_seen(counted), map(result_of, counted))
+        summary = summarise(benchmark or _blocks_seen(counted), map(task_scores, counted))
         blocks += [_block(block, counted) for block in summary.blocks]
         if benchmark:
             standings[benchmark] = _standing(benchmark, summary, counted)
@@ -221,7 +258,7 @@ def _other_means(rows: list[ScoreRow]) -> ScoreRow:
     for row in rows:
         by_task[row["sample_id"]].append(row)
     return {
-        name: {key: _mean(_mean_of(own, name, key) for own in by_task.values()) for key in keys}
+        name: {key: mean(_mean_of(own, name, key) for own in by_task.values()) for key in keys}
         for name, keys in {"robust": ("PA", "SR"), "anchor": ("PA", "RE", "TE", "CD")}.items()
         if any(name in row for row in rows)
     }
@@ -229,12 +266,7 @@ def _other_means(rows: list[ScoreRow]) -> ScoreRow:
 
 def _mean_of(rows: list[ScoreRow], score: str, key: str) -> float | None:
     """An attempt without a score has no correct part, and no distance."""
-    return _mean(row.get(score, {"PA": 0.0, "SR": 0}).get(key) for row in rows)
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    known = [value for value in values if value is not None]
-    return fmean(known) if known else None
+    return mean(row.get(score, {"PA": 0.0, "SR": 0}).get(key) for row in rows)
 
 
 class _Row(ExternalModel):
@@ -246,10 +278,26 @@ class _Row(ExternalModel):
     PA: Annotated[float, Field(ge=0, le=1)]
     SR: Literal[0, 1]
     SRa: Literal[0, 1]
-    # Files of the first release lack these.
-    finished: bool = True
-    robust_pa: Annotated[float, Field(ge=0, le=1)] | None = None
-    robust_sr: Literal[0, 1] | None = None
+    finished: bool
+    robust_pa: Annotated[float, Field(ge=0, le=1)]
+    robust_sr: Literal[0, 1]
+    has_robust: bool
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrate(cls, row: object) -> object:
+        return _upgrade_row(row) if isinstance(row, dict) else row
+
+
+def _upgrade_row(row: ScoreRow) -> ScoreRow:
+    """Bring a row of the first release up to date.
+
+    That release knew no unfinished attempts, and had no robust scores. The zeros only hold their
+    place: `has_robust` keeps them out of every comparison.
+    """
+    has_robust = all(row.get(key) is not None for key in ROBUST_METRICS)
+    placeholders = {} if has_robust else dict.fromkeys(ROBUST_METRICS, 0)
+    return {"finished": True, **row, **placeholders, "has_robust": has_robust}
 
 
 class _Scores(ExternalModel):
@@ -259,21 +307,20 @@ class _Scores(ExternalModel):
     results: tuple[_Row, ...]
 
 
-class Systems(NamedTuple):
-    benchmark: tuple[Block, ...]
-    results: dict[str, list[TaskScores]]  # by file: those that count, at the benchmark's tasks
-    lacking_robust: list[str]  # the files without robust scores
+def compare_files(paths: Sequence[Path]) -> tuple[Figures, list[str]]:
+    """Test every pair of systems, given each one's score file.
 
-
-def read_systems(paths: Sequence[Path]) -> Systems:
+    Returns what a comparison file holds, and the files that lack robust scores. If there are any,
+    only the official scores are compared.
+    """
     files = {str(path): _Scores.read(path) for path in paths}
     if len(files) < 2:
         raise InputError("A comparison needs two or more different score files.")
-    systems = Systems(files[str(paths[0])].benchmark, {}, [])
-    blocks = {block.name for block in systems.benchmark}
+    benchmark, systems, lacking = files[str(paths[0])].benchmark, {}, []
+    blocks = {block.name for block in benchmark}
     tasks: dict[tuple[str, str], str] = {}
     for name, scores in files.items():
-        if not scores.benchmark or scores.benchmark != systems.benchmark:
+        if not scores.benchmark or scores.benchmark != benchmark:
             raise InputError(
                 f"{name}: must hold the scores of one benchmark, the same as the others."
             )
@@ -284,7 +331,15 @@ def read_systems(paths: Sequence[Path]) -> Systems:
                     f"{name}: its {row.block}/{row.sample_id} is another task than an earlier "
                     "file's of that name. Play all systems on one package, with the same keywords."
                 )
-        systems.results[name] = [result_of(dict(row)) for row in rows if row.finished]
-        if any(None in (row.robust_pa, row.robust_sr) for row in rows):
-            systems.lacking_robust.append(name)
-    return systems
+        systems[name] = [task_scores(dict(row)) for row in rows if row.finished]
+        if not all(row.has_robust for row in rows):
+            lacking.append(name)
+    return {
+        "format": "assemblyworld-comparison",
+        "version": 1,
+        "comparisons": [each.figures() for each in compare(benchmark, systems)],
+        "robust_comparisons": [
+            each.figures()
+            for each in ([] if lacking else compare(benchmark, systems, ROBUST_METRICS))
+        ],
+    }, lacking

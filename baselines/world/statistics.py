@@ -16,14 +16,21 @@ from assembly_suite.errors import InputError
 from assembly_suite.raster.vectors import Doubles
 from assemblyworld.task import Block
 
+# The bootstrap and the sign-flip test are ours, and not SciPy's, because they must repeat the
+# paper's own random draws, in its order, to give its intervals and p-values.
 SEED = 20260921
 RESAMPLES = 10_000
 FLIPS, _FLIPS_AT_ONCE = 100_000, 5000
 
 BySource = Sequence[Sequence[float]]
 
+METRICS = ("sr", "pa")
+ROBUST_METRICS = ("robust_sr", "robust_pa")
+_SHARES = (*METRICS, "sra", *ROBUST_METRICS)
+
 
 def overall(table: BySource) -> float:
+    """The mean over sources of the mean over their objects."""
     return float(np.mean([row.mean() for row in _rows(table)]))
 
 
@@ -41,6 +48,7 @@ def bootstrap_interval(table: BySource) -> tuple[float, float]:
 
 
 def differences(first: BySource, second: BySource) -> list[list[float]]:
+    """The first system's table minus the second's."""
     if [len(row) for row in first] != [len(row) for row in second]:
         raise InputError("Two systems can be compared only on the same tasks.")
     return [(a - b).tolist() for a, b in zip(_rows(first), _rows(second), strict=True)]
@@ -73,14 +81,9 @@ def _rows(table: BySource) -> list[Doubles]:
     return rows
 
 
-METRICS = ("sr", "pa")
-ROBUST_METRICS = ("robust_sr", "robust_pa")
-_SHARES = (*METRICS, "sra", *ROBUST_METRICS)
-
-
 @dataclass(frozen=True)
 class TaskScores:
-    """The defaults are those of an attempt that cannot be scored."""
+    """A system's scores on one task. The defaults are for an attempt that cannot be scored."""
 
     block: str
     sample: str
@@ -93,6 +96,8 @@ class TaskScores:
 
 
 class BlockSummary(NamedTuple):
+    """A block's counts of tasks, and its mean scores."""
+
     name: str
     expected: int
     attempted: int
@@ -114,11 +119,15 @@ class BootstrapEstimate(NamedTuple):
 
 
 class Summary(NamedTuple):
+    """A system's figures on a benchmark."""
+
     blocks: list[BlockSummary]  # those with an attempt
     overall: dict[str, BootstrapEstimate] | None  # by metric; None until every task has an attempt
 
 
 class Comparison(NamedTuple):
+    """The paired test of two systems on one metric."""
+
     first: str
     second: str
     metric: str
@@ -126,12 +135,19 @@ class Comparison(NamedTuple):
     p_value: float
     holm_p_value: float
 
+    def figures(self) -> dict[str, Any]:
+        """The comparison as files hold it."""
+        return self._asdict() | {"difference": self.difference._asdict()}
+
 
 ByTask = Mapping[tuple[str, str], TaskScores]
 
 
 def summarise(blocks: Sequence[Block], results: Iterable[TaskScores]) -> Summary:
-    """Several results for a task are those of several runs, and are averaged first."""
+    """Summarise a system's scores.
+
+    Several for one task are of several runs, and are averaged first.
+    """
     means = _by_task(blocks, results)
     attempted = ((block, [r for r in means.values() if r.block == block.name]) for block in blocks)
     summaries = [_summarise_block(block, found) for block, found in attempted if found]

@@ -115,7 +115,7 @@ def test_pose_files_come_in_several_forms(world):
 def test_one_attempt_is_shown_part_by_part_with_the_other_scores(world):
     np.save("poses.npy", shifted(open_tasks("one")["one"].gt_poses, 1, [0, 0, 9]))
     lines = world("score poses.npy --task one --robust --anchor").splitlines()
-    assert "SRa  robust PA  robust SR  anchor PA" in lines[0]
+    assert "SRa  robust PA  robust SR  anchor PA" in lines[2]
     assert lines[-1].startswith("post")
     assert lines[-1].endswith("misplaced, floating")
 
@@ -139,6 +139,41 @@ def test_a_bad_pose_file_is_explained(document, message, world, package):
     save("poses.json", document)
     with pytest.raises(InputError, match=f"^poses.json: .*{message}"):
         world("score poses.json --task package")
+
+
+def describe_in_yaml(first, second):
+    parts = f"[{{id: {first}, file: base.obj}}, {{id: {second}, file: post.obj}}]"
+    Path("one/assembly.yaml").write_text(f"parts: {parts}\nsteps: [[{second}], [{first}]]")
+
+
+@pytest.mark.parametrize("name", ["0x10", "010", "0o10", "0b10", "1_0", "+10", "-0", "1"])
+def test_an_unquoted_id_is_kept_as_typed(name, world):
+    describe_in_yaml(name, 10)
+    task = open_tasks("one")["one"]
+    ids = [part.id for part in task.parts]
+    assert ids == sorted([name, "10"])
+    assert [ids[part] for (part,) in task.steps] == ["10", name]
+    lines = (f"  {key}: {pose}" for key, pose in zip(ids, task.gt_poses.tolist(), strict=True))
+    Path("poses.yaml").write_text("\n".join(["poses:", *lines]))
+    (row,) = scores(world, "poses.yaml --task one")["results"]
+    assert (row["SR"], [part["part_id"] for part in row["parts"]]) == (1, ids)
+
+
+@pytest.mark.parametrize("name", ["1.10", "1e3", "true", "null"])
+def test_an_id_that_is_no_whole_number_must_be_quoted(name, world):
+    Path("poses.yaml").write_text(f"poses:\n  {name}: {POSE}")
+    with pytest.raises(InputError, match="Put it in quotes"):
+        world("score poses.yaml --task one")
+    describe_in_yaml(name, 10)
+    with pytest.raises(InputError, match=r"parts\[0\]\.id: .*Put it in quotes"):
+        open_tasks("one")
+
+
+def test_a_part_may_not_have_a_pose_both_in_quotes_and_out(world):
+    describe_in_yaml(1, 2)
+    Path("poses.yaml").write_text(f"poses: {{1: {POSE}, '1': {POSE}, 2: {POSE}}}")
+    with pytest.raises(InputError, match="part 1 is given twice"):
+        world("score poses.yaml --task one")
 
 
 def test_a_recording_and_its_export_score_alike_at_any_time(world, package):

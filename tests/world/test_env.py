@@ -1,4 +1,4 @@
-"""The environment's two doors. tests/test_conformance.py has what all environments share."""
+"""The environment's actions and tools. tests/test_conformance.py has what all envs share."""
 
 import copy
 import dataclasses

@@ -36,14 +36,21 @@ _TURNINGS = (
     ((0.5, 0), (0.85, 0.55), (0.95, 0.85), (0.6, 0.94), (0.9, 1)),
 )
 
+BOARD = 2.2
+_PLAY = 0.3  # between fronts
+
 
 def turning(rng: Random, radius: float, bottom: float, top: float, sides: int = 10) -> Manifold:
+    """A piece turned on a lathe, to one of several profiles."""
     profile = curve(rng.pick(*_TURNINGS), 2)
     return turned(profile * (radius, top - bottom) + (0, bottom), sides)
 
 
 def leg(rng: Random, side: float, height: float, shoulder: float) -> Manifold:
-    """Tapered, round or turned. Its top `shoulder` keeps the full section, for rails to enter."""
+    """A tapered, round or turned leg.
+
+    Its top `shoulder` keeps the full section, for rails to enter.
+    """
     square, knee = chamfered(side, side), height - shoulder
     style = rng.pick("square", "round", "turned")
     if style == "turned":
@@ -54,7 +61,7 @@ def leg(rng: Random, side: float, height: float, shoulder: float) -> Manifold:
 
 
 def spindle_radii(rng: Random, radius: float) -> Doubles:
-    """From the tenon to the far end."""
+    """The radii of a spindle, from the tenon to the far end."""
     shapes = (0.8, 1, 0.85, 0.6), (0.7, 0.8, 1.2, 0.7, 1.15, 0.95, 0.75, 0.6), (0.9, 0.9)
     return np.array([radius * share for share in rng.pick(*shapes)])
 
@@ -67,14 +74,14 @@ def top(rng: Random, width: float, depth: float, underside: float) -> tuple[Mani
 
 
 def cushion(width: float, depth: float, thickness: float) -> Manifold:
-    """It lies on z = 0."""
+    """A cushion that lies on z = 0."""
     outline, bulge = rounded(width, depth, 0.14 * min(width, depth)), thickness / min(width, depth)
     profile = np.array([(0.6, 0), (0.15, 0.15), (0, 0.5), (0.2, 0.85), (1, 1)])
     return column(outline, profile * (-bulge, thickness) + (1, 0))
 
 
 def bowed_rail(half: float, y: float, z: float, bow: float, section: Doubles) -> Manifold:
-    """It spans X and bulges towards +Y. The section is (height, thickness)."""
+    """A rail that spans X and bulges towards +Y. The section is (height, thickness)."""
     share = np.linspace(-1, 1, 9)
     return sweep(
         section, np.column_stack([half * share, y + bow * (1 - share**2), np.full(9, z)]), Z
@@ -98,17 +105,16 @@ def base(rng: Random, reach: float, height: float) -> Manifold:
     return feet + cylinder(6, height - 9, height)
 
 
-BOARD = 2.2
-_PLAY = 0.3  # between fronts
-
-
 class Opening(NamedTuple):
+    """The space in a case that a drawer or a pair of doors closes."""
+
     x: float  # half the width
     y: float  # half the depth
     z: Span
 
 
 def drawer(rng: Random, opening: Opening) -> Manifold:
+    """A drawer with its front and handle."""
     x, y, (bottom, top) = opening
     tray = block(about(x - _PLAY), (-y - 0.5, y - 3), (bottom, top - 3))
     tray -= block(about(x - 1.5), (1 - y, y - 4.2), (bottom + 1.2, top))
@@ -117,7 +123,7 @@ def drawer(rng: Random, opening: Opening) -> Manifold:
 
 
 def door(rng: Random, opening: Opening) -> Manifold:
-    """The right-hand one of a pair, which is set into the case."""
+    """The right-hand door of a pair, which is set into the case."""
     x, y, (bottom, top) = opening
     leaf = block((_PLAY, x), (-y - 1.6, 0.4 - y), (bottom, top))
     if rng.chance(0.7):
@@ -133,6 +139,7 @@ def _handle(rng: Random) -> Manifold:
 
 
 def bow_handle(length: float, reach: float, radius: float) -> Manifold:
+    """A bent bar that stands out towards -Y."""
     half = length / 2
     path = bent([(-half, 0, 0), (-half, -reach, 0), (half, -reach, 0), (half, 0, 0)], 0.6 * reach)
     return sweep(circle(radius, 6), path, Z)

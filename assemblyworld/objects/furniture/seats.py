@@ -40,6 +40,7 @@ from assemblyworld.objects.modelling import (
 
 
 def stool(kit: Kit, rng: Random) -> None:
+    """A round seat on splayed legs, with rings or rungs between them."""
     radius, height, legs = rng.between(15, 21), rng.between(34, 72), rng.several(3, 4)
     dish = rng.between(-2, 1.2)
     edge = [
@@ -66,7 +67,7 @@ def stool(kit: Kit, rng: Random) -> None:
 
 
 def windsor_chair(kit: Kit, rng: Random) -> None:
-    """Spindles in a solid seat. Wide, it is a settee."""
+    """A chair with spindles in a solid seat. Wide, it is a settee."""
     spindles = rng.several(3, 10)
     x, y, height = (
         max(rng.between(21, 25), 3.6 * spindles),
@@ -93,6 +94,7 @@ def windsor_chair(kit: Kit, rng: Random) -> None:
 
 
 def ladder_back_chair(kit: Kit, rng: Random) -> None:
+    """A chair with slats between its back posts, and perhaps arms."""
     x, y, height = rng.between(18, 24), rng.between(17, 21), rng.between(40, 46)
     rise, lean, arms = rng.between(38, 58), rng.between(3, 9), rng.extra() and rng.chance()
     post = [
@@ -163,6 +165,7 @@ def frame_chair(kit: Kit, rng: Random) -> None:
 
 
 def shell_chair(kit: Kit, rng: Random) -> None:
+    """A moulded shell on a pedestal, a sled or legs."""
     x, y, height = rng.between(20, 26), rng.between(19, 23), rng.between(38, 58)
     kit.add(_shell(rng, x, y).translate((0, 0, height)))
     style = rng.pick("pedestal", "sled", "legs")
@@ -213,6 +216,7 @@ def _shell(rng: Random, x: float, y: float) -> Manifold:
 
 
 def office_chair(kit: Kit, rng: Random) -> None:
+    """A cushioned chair on a gas lift and a star base."""
     width, depth, height = rng.between(44, 54), rng.between(42, 50), rng.between(40, 50)
     spokes, reach = rng.pick(4, 5, 5), rng.between(28, 34)
     spoke = sweep(chamfered(4.5, 3.6), at_y(0, [(2, 15), (reach + 2, 9.5)]), Y, (1.1, 0.8))
@@ -245,7 +249,7 @@ def office_chair(kit: Kit, rng: Random) -> None:
 
 
 def sofa(kit: Kit, rng: Random) -> None:
-    """With one place, it is an armchair."""
+    """A sofa with loose cushions. With one place, it is an armchair."""
     places, pitch, y = rng.several(1, 3), rng.between(52, 64), rng.between(32, 40)
     x, floor, deck = places * pitch / 2, rng.between(10, 18), rng.between(28, 34)
     rise, arm, thickness = rng.between(38, 55), deck + rng.between(18, 30), rng.between(10, 17)

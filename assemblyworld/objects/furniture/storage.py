@@ -38,7 +38,7 @@ from assemblyworld.objects.modelling import (
 
 
 def cabinet(kit: Kit, rng: Random) -> None:
-    """Flat-packed: a bookcase, a cupboard, a chest of drawers or a mixture."""
+    """A flat-packed bookcase, cupboard, chest of drawers or mixture of them."""
     x, y, floor = rng.between(22, 50), rng.between(15, 25), rng.between(8, 16)
     tiers = rng.several(1, 6)
     ceiling = floor + max(tiers, 1.6) * rng.between(20, 32)
@@ -91,7 +91,7 @@ def nightstand(kit: Kit, rng: Random) -> None:
 
 
 def desk(kit: Kit, rng: Random) -> None:
-    """On two pedestals of drawers, or on one and a pair of legs."""
+    """A desk on two pedestals of drawers, or on one and a pair of legs."""
     x, y, half, height = rng.between(45, 58), rng.between(24, 32), rng.between(15, 19), 70
     tiers, twin = rng.several(2, 4), rng.extra()
     pitch, sides = (height - 8) / tiers, LEFT_AND_RIGHT if twin else ALONE
@@ -169,6 +169,7 @@ def etagere(kit: Kit, rng: Random) -> None:
 
 
 def chest(kit: Kit, rng: Random) -> None:
+    """A box on bun feet, with a domed lid."""
     x, y, height = rng.between(28, 50), rng.between(17, 26), rng.between(30, 48)
     floor, dome = rng.between(5, 9), rng.between(0.15, 0.8)
     body = block(about(x), about(y), (floor, height))

@@ -30,6 +30,7 @@ from assemblyworld.objects.modelling import (
 
 
 def pedestal_table(kit: Kit, rng: Random) -> None:
+    """A table on one central stem."""
     radius, height, hub = rng.between(24, 50), rng.between(48, 80), rng.between(14, 22)
     reach = radius * rng.between(0.65, 0.9) + 5
     stem = members.turning(rng, rng.between(5, 7), hub - 0.5, height - 4.5, 14)
@@ -54,6 +55,7 @@ def pedestal_table(kit: Kit, rng: Random) -> None:
 
 
 def dining_table(kit: Kit, rng: Random) -> None:
+    """A table on four legs, perhaps with aprons and a shelf."""
     x, y, height = rng.between(25, 75), rng.between(20, 40), rng.between(42, 76)
     side, overhang, apron = rng.between(5.5, 8), rng.between(6, 12), rng.between(6, 10)
     board, _ = members.top(rng, 2 * (x + overhang), 2 * (y + overhang), height)
@@ -76,7 +78,7 @@ def dining_table(kit: Kit, rng: Random) -> None:
 
 
 def trestle_table(kit: Kit, rng: Random) -> None:
-    """Low and narrow, it is a bench."""
+    """A table on two end frames. Low and narrow, it is a bench."""
     x, y, height = rng.between(28, 70), rng.between(15, 38), rng.between(40, 74)
     end, crossing = _trestle(rng, y, height)
     kit.add(sheet(end, "x", about(rng.between(1.5, 2.6), x)), LEFT_AND_RIGHT)

@@ -104,6 +104,7 @@ def gear_train(kit: Kit, rng: Random) -> None:
 
 
 def planetary_gear(kit: Kit, rng: Random) -> None:
+    """A sun gear and its planets in a ring, with their carrier."""
     planets = rng.several(3, 4)
     sun, planet = (
         rng.pick((12, 12), (18, 12)) if planets == 3 else rng.pick((12, 12), (16, 12), (20, 12))
@@ -139,7 +140,7 @@ def planetary_gear(kit: Kit, rng: Random) -> None:
 
 
 def piston(kit: Kit, rng: Random) -> None:
-    """With its connecting rod, and perhaps a crank."""
+    """A piston with its connecting rod, and perhaps a crank."""
     radius, length, journal = rng.between(26, 38), rng.between(80, 125), rng.between(13, 18)
     crown, lug = length + rng.between(24, 32), journal + 10
     eye = disc(journal + 6) + region(rounded(2 * lug + 12, 20, 2, 2))

@@ -25,7 +25,7 @@ _TOOTH = np.array([(-0.3, -1.25), (-0.22, 0), (-0.08, 0.9), (0.08, 0.9), (0.22, 
 
 
 def bolt(rng: Random, radius: float, tip: float, seat: float) -> Manifold:
-    """Its head, hexagonal or with a socket or slot, rests on z = `seat`."""
+    """A bolt whose head, hexagonal or with a socket or slot, rests on z = `seat`."""
     style, top = rng.pick("hexagon", "socket", "slot"), seat + 1.5 * radius
     shank = turned(
         [(0.8 * radius, tip), (radius, tip + radius / 4), (radius, seat + radius / 2)], 10
@@ -42,12 +42,15 @@ def bolt(rng: Random, radius: float, tip: float, seat: float) -> Manifold:
 
 
 def nut(radius: float, bottom: float) -> Manifold:
-    """A blank, 1.5 radii thick, to be fitted to a bolt of that radius."""
+    """A nut's blank, 1.5 radii thick, to be fitted to a bolt of that radius."""
     return slab(circle(1.85 * radius, 6), bottom, bottom + 1.5 * radius, radius / 5)
 
 
 def teeth(count: int, module: float, internal: bool = False) -> CrossSection:
-    """The first tooth points along +X. `internal` gives the gap that a ring gear encloses."""
+    """A gear's outline, with its first tooth along +X.
+
+    `internal` gives the gap that a ring gear encloses.
+    """
     shares, heights = _TOOTH.T
     if internal:
         shares, heights = np.array(
@@ -59,7 +62,7 @@ def teeth(count: int, module: float, internal: bool = False) -> CrossSection:
 
 
 def gear(rng: Random, count: int, module: float, bore: float, width: float) -> Manifold:
-    """A blank on z = 0, with lightening holes if there is room outside the radius `bore`."""
+    """A gear's blank on z = 0, with lightening holes if there is room outside `bore`."""
     face, inner, outer = teeth(count, module), 1.6 * bore, module * (count / 2 - 2.2)
     if outer - inner > 0.3 * outer and rng.chance(0.7):
         middle = (inner + outer) / 2
@@ -69,7 +72,7 @@ def gear(rng: Random, count: int, module: float, bore: float, width: float) -> M
 
 
 def pulley(rng: Random, radius: float, width: float) -> Manifold:
-    """A blank on z = 0, grooved for belts."""
+    """A pulley's blank on z = 0, grooved for belts."""
     grooves = rng.whole(1, 2)
     pitch, depth = width / grooves, min(0.6 * width / grooves, 0.25 * radius)
     groove = np.array([(0, 0.15), (-1, 0.4), (-1, 0.6), (0, 0.85)]) * (depth, pitch)
@@ -84,7 +87,7 @@ def dished(radius: float, width: float, tread: np.typing.ArrayLike) -> Manifold:
 
 
 def handwheel(rng: Random, radius: float, hub: float) -> Manifold:
-    """A blank whose rim lies in z = 0."""
+    """A handwheel's blank, whose rim lies in z = 0."""
     tube = 0.11 * radius
     spoke = block((0, radius), about(0.6 * tube), about(0.45 * tube))
     rim = ring(circle(tube, 8) + np.array([radius, 0]), 20)

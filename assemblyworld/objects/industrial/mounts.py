@@ -37,6 +37,8 @@ from assemblyworld.objects.modelling import (
     turned,
 )
 
+_WALL, _FLANGE, _BOLT = 4, 8, 4
+
 
 def pillow_block(kit: Kit, rng: Random) -> None:
     """One or two bearings with their shaft, which runs along Y."""
@@ -112,6 +114,7 @@ def castor(kit: Kit, rng: Random) -> None:
 
 
 def hinge(kit: Kit, rng: Random) -> None:
+    """Two leaves on a pin, perhaps with their screws."""
     knuckles, pitch, barrel = rng.pick(3, 5), rng.between(13, 22), rng.between(6, 8)
     half, reach, holes = knuckles * pitch / 2, rng.between(34, 70), rng.whole(2, 3)
     strap = (rectangle(0, 14, -half, half) + disc(11, reach + 10)).hull()
@@ -175,10 +178,8 @@ def clamp(kit: Kit, rng: Random) -> None:
         kit.insert(bar)
 
 
-_WALL, _FLANGE, _BOLT = 4, 8, 4
-
-
 def pipe_joint(kit: Kit, rng: Random) -> None:
+    """Two flanged fittings, perhaps with a gasket and bolts."""
     bore, bolts = rng.between(14, 28), rng.pick(3, 4, 5, 6, 8)
     gap, kit.turn = 1.5 * rng.extra(), elements.LYING
     holes = _bolt_circle(bore, bolts)
