@@ -4,7 +4,7 @@ BIN := .venv/bin
 RECORDINGS := ../shared
 BENCHMARKS := $(addprefix bench-,grid scale training chain counting burr world scoring raster mcp planner)
 
-.PHONY: demo test lint wheel bench $(BENCHMARKS)
+.PHONY: demo test lint docs wheel bench $(BENCHMARKS)
 .NOTPARALLEL:
 
 demo: .venv/has-base
@@ -21,10 +21,13 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/has-docs
+	$(BIN)/mkdocs build --strict
+
 wheel:
 	$(PYTHON) .ci/check_wheel.py
 
-# Each writes a JSON file in benchmarks. docs/performance.md says where its figures stand.
+# Each writes a JSON file in benchmarks. docs/project/performance.md says where its figures stand.
 bench: $(BENCHMARKS)
 
 $(BENCHMARKS): .venv/has-bench

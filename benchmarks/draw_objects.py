@@ -1,4 +1,4 @@
-"""Draw the 80 objects of the built-in benchmark, assembled, for docs/objects.md."""
+"""Draw the 80 objects of the built-in benchmark, assembled, for docs/assemblyworld/objects.md."""
 
 import argparse
 from pathlib import Path

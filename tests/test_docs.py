@@ -1,5 +1,6 @@
 """The examples in the README and the docs run as they are written."""
 
+import importlib
 import re
 import runpy
 import shlex
@@ -7,38 +8,57 @@ import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import gymnasium as gym
 import pytest
 
 from assembly_cli.main import main
+from assembly_suite import registry
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def links(page):
+    return re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+
+
 def script(page, language):
     return "".join(blocks(page, language)).replace("\\\n", "")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, tmp_path, monkeypatch):
+@pytest.fixture
+def own_registry():
+    """A page may register a family, which no other test should meet."""
+    with patch.dict(registry.REGISTRY), patch.dict(registry.FAMILIES), patch.dict(gym.registry):
+        yield
+
+
+@every_page
+def test_examples_run(page, tmp_path, monkeypatch, own_registry):
+    """From top to bottom, as a reader would run them."""
     for folder in ("configs", "examples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    exec("\n".join(blocks(page, "python")), {})
-    for command in re.findall(r"^assembly (.*)", script(page, "sh"), re.MULTILINE):
-        with pytest.raises(SystemExit) as stop:
-            main(shlex.split(command, comments=True))
-        assert stop.value.code == 0, command
+    names = {}
+    for language, code in re.findall(r"```(python|sh)\n(.*?)```", page.read_text("utf-8"), re.S):
+        if language == "python":
+            exec(code, names)
+            continue
+        for command in re.findall(r"^assembly (.*)", code.replace("\\\n", ""), re.MULTILINE):
+            with pytest.raises(SystemExit) as stop:
+                main(shlex.split(command, comments=True))
+            assert stop.value.code == 0, command
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@every_page
 def test_commands_that_are_not_run_have_known_options(page, assembly):
     """A `console` block is for what takes long, or needs a model, a cluster or the network."""
     for command in re.findall(r"^(?:\$ )?assembly (.*)", script(page, "console"), re.MULTILINE):
@@ -48,10 +68,37 @@ def test_commands_that_are_not_run_have_known_options(page, assembly):
         assert line.startswith(("assembly ", "make ", "pip ")), "no test would run this"
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@every_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert [target for target in links(page) if not (page.parent / target).exists()] == []
+
+
+def test_the_contents_lead_to_every_page():
+    lists = [ROOT / "docs" / "index.md", ROOT / "docs" / "reference" / "python.md"]
+    listed = {(page.parent / target).resolve() for page in lists for target in links(page)}
+    assert [page for page in PAGES[1:] if page not in {*listed, lists[0]}] == []
+
+
+@pytest.mark.parametrize(
+    "package", ["assembly_suite", "assemblygrid", "assemblyworld", "chain_env", "baselines"]
+)
+def test_the_reference_has_every_exported_name(package):
+    page = (ROOT / "docs" / "reference" / f"{package}.md").read_text("utf-8")
+    listed = re.findall(rf"^::: {package}\.(\w+)$", page, re.MULTILINE)
+    assert sorted(listed) == sorted(importlib.import_module(package).__all__)
+
+
+def test_every_picture_is_shown():
+    shown = {(page.parent / target).resolve() for page in PAGES for target in links(page)}
+    assert [path for path in (ROOT / "docs" / "images").iterdir() if path not in shown] == []
+
+
+def test_pages_that_the_sources_name_exist():
+    sources = [ROOT / "Makefile", *ROOT.glob("*/__init__.py")]
+    sources += [path for package in sources[1:] for path in package.parent.rglob("*.py")]
+    pattern = re.compile(r"docs/[\w/-]+\.md")
+    named = {name for path in sources for name in pattern.findall(path.read_text("utf-8"))}
+    assert named and [name for name in named if not (ROOT / name).exists()] == []
 
 
 def test_the_example_trainer_learns(capsys):

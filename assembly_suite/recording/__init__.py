@@ -1,4 +1,4 @@
-"""Recordings of episodes, and their replay. docs/recordings.md has the format."""
+"""Recordings of episodes, and their replay. docs/reference/formats.md has the format."""
 
 from assembly_suite.recording.files import (
     NO_CALL,

@@ -1,4 +1,4 @@
-"""The metrics of an episode so far, under the authors' keys. `docs/metrics.md` defines them."""
+"""The metrics of an episode so far, under the authors' keys. See docs/assemblygrid/metrics.md."""
 
 import numpy as np
 

@@ -156,7 +156,7 @@ class RobotModel(Description):
 
 
 class Config(Description):
-    """A cell but for its recipes' content. `docs/cells.md` and `extensions.md` explain the keys."""
+    """A cell but for its recipes' content. docs/assemblygrid/cells.md explains the keys."""
 
     M: Side = 5
     N: Side = 8

@@ -1,7 +1,7 @@
 """The compact observation: the same local facts in a few hundred values, with no hashed names.
 
-A row is a `Context`, then the pick slots, then the operation slots. `docs/assemblygrid.md`
-gives the scale of every field.
+A row is a `Context`, then the pick slots, then the operation slots.
+`docs/assemblygrid/environment.md` gives the scale of every field.
 """
 
 from typing import Annotated, Any

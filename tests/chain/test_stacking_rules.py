@@ -109,7 +109,7 @@ def test_a_clear_path_is_open_to_the_top():
 
 
 def call_by_the_manual(env, action):
-    """What docs/chain.md says that an action means, or None if it means nothing."""
+    """What docs/chain/environment.md says that an action means, or None if it means nothing."""
     pieces, *box = env.observation_space["pieces"].shape
     places = env.action_space.n - pieces
     if action >= places:
