@@ -163,6 +163,10 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         self._count_refusal()
         return reply
 
+    def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are allowed, as sb3-contrib asks for it."""
+        return self._mask().astype(bool)
+
     def render(self) -> Any:
         """Return the picture if `render_mode` is "rgb_array", and otherwise None."""
         return None if self.render_mode is None else self.picture()
@@ -216,10 +220,6 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
         """The numbers of `info` so far, with `progress` and `reference_steps`."""
 
     @abstractmethod
-    def action_masks(self) -> NDArray[np.bool_]:
-        """Which actions are allowed, as sb3-contrib asks for it."""
-
-    @abstractmethod
     def call_for(self, action: int) -> Call:
         """The tool call that does the same as an allowed action."""
 
@@ -230,6 +230,9 @@ class PuzzleEnv(gymnasium.Env[Any, Any], ABC):
     @abstractmethod
     def film(self) -> Iterator[Pixels]:
         """The moves made through the tools so far, as solid pieces would make them."""
+
+    @abstractmethod
+    def _mask(self) -> NDArray[np.int8]: ...
 
     @abstractmethod
     def _load(self, puzzle: Any) -> None: ...

@@ -9,8 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assembly_suite.jit import entry_point, kernel
-from chain_env.interlock.solver.moves import closure, has, measure_gap_matrix, size_of
-from chain_env.interlock.solver.search import APART, begin, finish, split
+from chain_env.interlock.solver.search import (
+    APART,
+    begin,
+    closure,
+    finish,
+    has,
+    measure_gap_matrix,
+    size_of,
+    split,
+)
 from chain_env.interlock.solver.state import (
     EMPTY,
     FACES,

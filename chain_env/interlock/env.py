@@ -152,10 +152,6 @@ class InterlockEnv(PuzzleEnv):
             return pushes.copy()
         return np.concatenate([pushes, self.simulator.turn_mask().ravel()])
 
-    @override
-    def action_masks(self) -> NDArray[np.bool_]:
-        return self._mask().astype(bool)
-
     @property
     @override
     def puzzle(self) -> Lock:

@@ -125,7 +125,7 @@ class Boards:
         shapes = self.capacity.shapes | {"steps_left": (1,)}
         self.shown = {key: self.fields[key].reshape(-1, *shape) for key, shape in shapes.items()}
         self.first_shown = [(key, view[0]) for key, view in self.shown.items()]
-        self.first_mask = self.fields["action_mask"][0]
+        self.first_mask: NDArray[np.int8] = self.fields["action_mask"][0]
         self.counters = self.arenas[["reward", "truncated", *INFO_KEYS]]
 
     def load(self, index: int, puzzle: Puzzle) -> None:

@@ -112,10 +112,8 @@ class StackingEnv(PuzzleEnv):
         boards = self.boards
         return self._build_result(boards.counters, boards.first_mask.copy(), boards.first_shown)
 
-    @override
-    def action_masks(self) -> NDArray[np.bool_]:
-        mask: NDArray[np.bool_] = self.boards.first_mask.astype(bool)
-        return mask
+    def _mask(self) -> NDArray[np.int8]:
+        return self.boards.first_mask
 
     @property
     @override
