@@ -103,7 +103,7 @@ def test_it_reads_no_draw_that_is_still_hidden():
         world = twin.batch.world(0)
         seed_stream(world.generation[0], t)
         seed_stream(world.execution[0], t)
-        twin.batch.worlds["activities"]["doomed"] ^= True
+        twin.batch.worlds["activities"]["will_fail"] ^= True
         actions = controller()
         assert np.array_equal(actions, twins_controller())
         env.step(actions)
