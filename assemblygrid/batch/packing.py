@@ -108,6 +108,7 @@ class Packer:
         )
 
     def __call__(self) -> Packed:
+        """Pack the present state into fresh arrays."""
         batch, room = self._batch, self._room
         choosers, options = _pack(
             memory_of(self._cells), batch.world_memory, self._view, self._prune, *room

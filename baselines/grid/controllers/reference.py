@@ -116,6 +116,7 @@ class Controller:
         self._env = env.unwrapped
 
     def __call__(self) -> Any:
+        """Choose the actions for the present state, in the form that `env.step` takes."""
         actions = self._choose()
         if isinstance(self._env, VectorEnv):
             return actions

@@ -243,6 +243,7 @@ class Planner:
         self._states = [_PlanState() for _ in range(batch.size)]
 
     def __call__(self) -> Integers:
+        """Bring each world's plan up to date, and return the actions that are due."""
         actions = np.zeros_like(self._batch.actions)
         for index, t in enumerate(self._batch.worlds["t"].tolist()):
             if t == 0 or t - self._states[index].t not in (0, 1):
