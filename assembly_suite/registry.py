@@ -172,7 +172,7 @@ def register_family(family: Family, entry_points: Mapping[str, str | Callable[..
     FAMILIES[family.name] = family
     added = {key: Registration(key, family.name, target) for key, target in entry_points.items()}
     REGISTRY.update(added)
-    register_ids(added.values())
+    _register_ids(added.values())
 
 
 def load_plugins() -> None:
@@ -202,7 +202,7 @@ def find_in(family: str, env_id: str) -> Registration:
     return entry
 
 
-def register_ids(entries: Iterable[Registration]) -> None:
+def _register_ids(entries: Iterable[Registration]) -> None:
     """Make ids known to Gymnasium and PettingZoo."""
     for entry in entries:
         if entry.id in gymnasium.registry:
@@ -219,3 +219,6 @@ def register_ids(entries: Iterable[Registration]) -> None:
             pettingzoo.register(
                 "parallel", entry.id, entry.parallel_entry_point, kwargs=dict(entry.keywords)
             )
+
+
+_register_ids(REGISTRY.values())

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 from assembly_cli.main import COMMANDS
 from assembly_suite import environment_ids
 from assemblygrid import parallel_env
-from chain_env.stacking.env import set_up
+from chain_env.stacking.env import make_boards
 from tests.test_docs import PAGES
 
 LIST = Path(__file__).with_name("public_surface.txt")
@@ -94,7 +94,7 @@ def environment_lines():
             doors.setdefault(spec.vector_entry_point, f"make_vec({env_id})")
     for target, name in doors.items():
         yield from name_lines(name, pkgutil.resolve_name(target))
-    yield f"keywords of CHAIN-Stacking{arguments(set_up)}"
+    yield f"keywords of CHAIN-Stacking{arguments(make_boards)}"
     yield from member_lines("parallel_env()", type(parallel_env(environment_ids()[0])))
 
 

@@ -38,7 +38,7 @@ def kind_of(path: Path, kinds: Sequence[FileKind]) -> FileKind:
     """The kind whose format a file names, or else the first whose keys are most like its own."""
     if claiming := [kind for kind in kinds if kind.claims(path)]:
         return claiming[0]
-    document = read_document(path)
+    document = read_document(path, keep_spelling=True)
     if not isinstance(document, Mapping):
         found = "is empty" if document is None else "has no keys with values"
         raise InputError(f"{path}: {found}. Give {_WHAT_IS_CHECKED}.")
