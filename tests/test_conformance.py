@@ -187,9 +187,12 @@ def test_malformed_actions_raise_and_change_nothing(env_id):
 def test_rendering_needs_no_display(env_id, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
     env = gym.make(env_id, render_mode="rgb_array")
-    _, info = env.reset(seed=0)
-    before = env.render()
-    play(env, info, 20)
+    for seed in range(100):  # most random pushes of a lock are blocked
+        _, info = env.reset(seed=0)
+        before = env.render()
+        results = play(env, info, 20, seed)
+        if results[-1][-1]["refused"] < len(results):
+            break
     after = env.render()
     assert (before.dtype, before.shape[2], before.shape) == (np.uint8, 3, after.shape)
     assert (before != after).any()

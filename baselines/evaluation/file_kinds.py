@@ -31,12 +31,12 @@ class FileKind:
     description: type[Description]
     check: Callable[..., Iterable[str]]
     options: Sequence[str] = ()
-    claims: Callable[[Path], bool] = lambda path: False
+    claims: Callable[[Path], bool] | None = None
 
 
 def kind_of(path: Path, kinds: Sequence[FileKind]) -> FileKind:
     """The kind whose format a file names, or else the first whose keys are most like its own."""
-    if claiming := [kind for kind in kinds if kind.claims(path)]:
+    if claiming := [kind for kind in kinds if kind.claims and kind.claims(path)]:
         return claiming[0]
     document = read_document(path, keep_spelling=True)
     if not isinstance(document, Mapping):
