@@ -60,7 +60,7 @@ def random_play(env: gym.Env[Any, Any], steps: int, options: Any = None) -> Run:
             _, _, terminated, truncated, last = env.step(action)
             if terminated or truncated:
                 _, last = env.reset(options=options)
-        assert last["refused"] == 0 and np.array_equal(last["action_mask"], info["action_mask"])
+        assert all(np.array_equal(last[key], info[key]) for key in info)
         return steps
 
     return run
